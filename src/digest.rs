@@ -1,0 +1,71 @@
+//! SHA-256, the name of every artifact.
+
+use std::fmt;
+use std::io::{self, BufRead, BufReader};
+use std::path::Path;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use sha2::Digest;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Sha256(pub [u8; 32]);
+
+impl Sha256 {
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        Self(sha2::Sha256::digest(bytes).into())
+    }
+
+    pub fn of_file(path: &Path) -> io::Result<Self> {
+        let mut file = BufReader::with_capacity(256 << 10, fs_err::File::open(path)?);
+        let mut hasher = sha2::Sha256::new();
+        loop {
+            let chunk = file.fill_buf()?;
+            let length = chunk.len();
+            if length == 0 {
+                return Ok(Self(hasher.finalize().into()));
+            }
+            hasher.update(chunk);
+            file.consume(length);
+        }
+    }
+}
+
+impl FromStr for Sha256 {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        let mut bytes = [0; 32];
+        match hex::decode_to_slice(text.trim(), &mut bytes) {
+            Ok(()) => Ok(Self(bytes)),
+            Err(_) => anyhow::bail!("`{text}` is not a SHA-256, which is 64 hexadecimal digits"),
+        }
+    }
+}
+
+impl fmt::Display for Sha256 {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(self.0))
+    }
+}
+
+impl fmt::Debug for Sha256 {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl TryFrom<String> for Sha256 {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> anyhow::Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<Sha256> for String {
+    fn from(hash: Sha256) -> Self {
+        hash.to_string()
+    }
+}

@@ -1,0 +1,1 @@
+//! The root cause of a failed build, from its log.

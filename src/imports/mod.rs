@@ -1,0 +1,1 @@
+//! The libraries that a binary needs, and where they are found.

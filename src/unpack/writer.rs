@@ -1,0 +1,286 @@
+//! The one way in which a package's files reach the disk.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::pool::Pool;
+use super::{FileInfo, Item, Kind, Member, Visitor, names};
+use crate::files;
+use crate::platform::Platform;
+
+/// How many links may lead to one another before they count as a loop.
+const MAX_LINK_DEPTH: usize = 40;
+
+/// Writes one package into a staging folder of its own, laid out like the prefix.
+///
+/// Links are made last, so nothing is ever written through one. For Windows, where they need a
+/// privilege, they become copies, and names that differ only in case are one name.
+pub struct Writer {
+    root: PathBuf,
+    platform: Platform,
+    pool: Pool,
+    /// Folded path to the spelling first seen.
+    folders: HashMap<String, String>,
+    /// Every write in order; the index is the pool's id.
+    writes: Vec<Write>,
+    /// Folded path to the first write there.
+    files: HashMap<String, usize>,
+    links: Vec<Link>,
+    embeds_prefix: bool,
+}
+
+struct Write {
+    path: String,
+    /// The earlier write to the same place. The newcomer waits under a temporary name.
+    replaces: Option<usize>,
+}
+
+struct Link {
+    path: String,
+    /// Where it leads, relative to the prefix.
+    source: String,
+    /// The text of a symbolic link; `None` makes a copy.
+    target: Option<String>,
+}
+
+/// What a [`Writer`] wrote.
+pub struct Written {
+    pub items: Vec<Item>,
+    pub embeds_prefix: bool,
+}
+
+impl Writer {
+    pub fn new(root: PathBuf, platform: Platform) -> Result<Self> {
+        fs_err::create_dir_all(&root)?;
+        Ok(Self {
+            root,
+            platform,
+            pool: Pool::new(),
+            folders: HashMap::new(),
+            writes: Vec::new(),
+            files: HashMap::new(),
+            links: Vec::new(),
+            embeds_prefix: false,
+        })
+    }
+
+    /// Notes that some file holds the prefix's path, so the package is reinstalled if that changes.
+    pub fn embed_prefix(&mut self) {
+        self.embeds_prefix = true;
+    }
+
+    /// Unpacks an archive. `place` gives the path in the prefix for each cleaned name that is wanted.
+    pub fn extract(&mut self, archive: &Path, place: impl Fn(&str) -> Option<String>) -> Result<()> {
+        super::read(archive, &mut self.placing(place))
+    }
+
+    /// The visitor behind [`Self::extract`], for readers that take more than one path.
+    pub fn placing(&mut self, place: impl Fn(&str) -> Option<String>) -> impl Visitor {
+        Placing { writer: self, place }
+    }
+
+    pub fn folder(&mut self, path: &str) -> Result<()> {
+        self.make_folder(path).map(drop)
+    }
+
+    /// A later file at the same path replaces an earlier one.
+    pub fn file(&mut self, path: &str, mut info: FileInfo, content: &mut dyn Read) -> Result<()> {
+        info.executable &= !self.platform.is_windows();
+        let spelled = self.locate(path)?;
+        let id = self.writes.len();
+        let first = *self.files.entry(self.platform.fold(path)).or_insert(id);
+        let replaces = (first != id).then_some(first);
+        let destination = if replaces.is_some() { self.waiting(id) } else { self.root.join(&spelled) };
+        self.writes.push(Write { path: spelled, replaces });
+        self.pool.write(id, destination, info, content).with_context(|| format!("cannot unpack {path}"))
+    }
+
+    pub fn bytes(&mut self, path: &str, info: FileInfo, content: impl AsRef<[u8]>) -> Result<()> {
+        self.file(path, info, &mut content.as_ref())
+    }
+
+    /// A link from an archive, which must stay inside the top-level folder that it lies in.
+    pub fn symlink(&mut self, path: &str, target: &str) -> Result<()> {
+        let top = |path: &str| path.split('/').next().map(str::to_owned);
+        match names::link_target(path, target) {
+            Some(source) if top(&source) == top(path) => self.link(path, source, Some(target)),
+            _ => bail!("the link {path:?} leads outside its package, to {target:?}"),
+        }
+    }
+
+    /// A link of tfenv's own to `source`, anywhere in the prefix.
+    pub fn link_to(&mut self, path: &str, source: &str) -> Result<()> {
+        let target = "../".repeat(path.matches('/').count()) + source;
+        self.link(path, source.to_owned(), Some(&target))
+    }
+
+    /// Gives `path` a copy of the file or folder that this writer puts at `source`.
+    pub fn copy(&mut self, path: &str, source: &str) -> Result<()> {
+        self.link(path, source.to_owned(), None)
+    }
+
+    fn link(&mut self, path: &str, source: String, target: Option<&str>) -> Result<()> {
+        let target = target.filter(|_| !self.platform.is_windows()).map(str::to_owned);
+        let path = self.locate(path)?;
+        self.links.push(Link { path, source, target });
+        Ok(())
+    }
+
+    /// Checks `path`, makes its folder, and returns it with that folder's spelling.
+    fn locate(&mut self, path: &str) -> Result<String> {
+        let (folder, name) = names::split(path);
+        names::check(name, self.platform).with_context(|| format!("cannot install {path:?}"))?;
+        Ok(names::join(&self.make_folder(folder)?, name))
+    }
+
+    fn make_folder(&mut self, path: &str) -> Result<String> {
+        let key = self.platform.fold(path);
+        match self.folders.get(&key) {
+            Some(spelled) => return Ok(spelled.clone()),
+            None if path.is_empty() => return Ok(String::new()),
+            None if self.files.contains_key(&key) => bail!("{path:?} is both a file and a folder"),
+            None if path.len() > 4096 => bail!("a path is longer than the limit of 4096 bytes"),
+            None => {}
+        }
+        let spelled = self.locate(path)?;
+        fs_err::create_dir(self.root.join(&spelled))?;
+        self.folders.insert(key, spelled.clone());
+        Ok(spelled)
+    }
+
+    fn waiting(&self, id: usize) -> PathBuf {
+        self.root.with_extension(format!("again-{id}"))
+    }
+
+    pub fn finish(mut self) -> Result<Written> {
+        let mut items = self.settle_writes()?;
+        let (symlinks, copies): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.links).into_iter().partition(|link| link.target.is_some());
+        self.make_copies(copies, &mut items)?;
+        for Link { path, target, .. } in symlinks {
+            let target = target.unwrap_or_default();
+            let link = Kind::Link(target.clone());
+            if items.get(&path).is_some_and(|item| item.kind == link) {
+                continue;
+            }
+            if items.contains_key(&path) || self.folders.contains_key(&path) {
+                bail!("{path:?} is a link, and also a file or a folder that is written to");
+            }
+            files::symlink(&target, &self.root.join(&path))?;
+            items.insert(path.clone(), Item { path, kind: link });
+        }
+        items.extend(self.folders.into_iter().map(|(key, path)| (key, Item { path, kind: Kind::Folder })));
+        Ok(Written { items: items.into_values().collect(), embeds_prefix: self.embeds_prefix })
+    }
+
+    /// Waits for the pool and lets repeated paths take their place. The keys are folded paths.
+    fn settle_writes(&mut self) -> Result<BTreeMap<String, Item>> {
+        let mut written = self.pool.drain()?;
+        written.sort_by_key(|(id, _)| *id);
+        let mut items = BTreeMap::<String, Item>::new();
+        for (id, kind) in written {
+            let write = &self.writes[id];
+            let key = self.platform.fold(&write.path);
+            if self.folders.contains_key(&key) {
+                bail!("{:?} is both a file and a folder", write.path);
+            }
+            let path = self.writes[write.replaces.unwrap_or(id)].path.clone();
+            if let Some(earlier) = items.get(&key) {
+                if write.path != path && earlier.kind != kind {
+                    bail!("{path:?} and {:?} differ, but are one file on Windows", write.path);
+                }
+                files::rename(&self.waiting(id), &self.root.join(&path))?;
+            }
+            items.insert(key, Item { path, kind });
+        }
+        Ok(items)
+    }
+
+    /// Works in rounds, since a link may lead to, or to a folder that holds, another link.
+    fn make_copies(&mut self, mut copies: Vec<Link>, items: &mut BTreeMap<String, Item>) -> Result<()> {
+        let platform = self.platform;
+        for _ in 0..MAX_LINK_DEPTH {
+            let pending: Vec<_> = copies.iter().map(|link| platform.fold(&link.path)).collect();
+            let mut waiting = Vec::new();
+            for link in copies {
+                let source = platform.fold(&link.source);
+                let is_whole_folder = || {
+                    self.folders.contains_key(&source)
+                        && !pending.iter().any(|path| names::below(path, &source).is_some())
+                };
+                if let Some(item) = items.get(&source).cloned() {
+                    self.copy_item(&item, &link.path, items)?;
+                } else if is_whole_folder() {
+                    self.folder(&link.path)?;
+                    let depth = source.matches('/').count() + 1;
+                    let inside: Vec<_> = items
+                        .range(format!("{source}/")..format!("{source}0"))
+                        .map(|(_, item)| item.clone())
+                        .collect();
+                    for item in inside {
+                        let rest = item.path.splitn(depth + 1, '/').last().unwrap_or_default();
+                        self.copy_item(&item, &names::join(&link.path, rest), items)?;
+                    }
+                } else {
+                    waiting.push(link);
+                }
+            }
+            copies = waiting;
+        }
+        match copies.first() {
+            Some(link) => {
+                bail!("the link {:?} needs {:?}, which is not among the files", link.path, link.source)
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn copy_item(&mut self, item: &Item, path: &str, items: &mut BTreeMap<String, Item>) -> Result<()> {
+        let key = self.platform.fold(path);
+        // A link such as `Lib.h -> lib.h` is its own target on Windows.
+        if items.get(&key).is_some_and(|there| there.kind == item.kind) {
+            return Ok(());
+        }
+        let path = match items.get(&key) {
+            Some(there) => there.path.clone(),
+            None => self.locate(path)?,
+        };
+        let (from, to) = (self.root.join(&item.path), self.root.join(&path));
+        fs_err::copy(&from, &to)?;
+        fs_err::OpenOptions::new()
+            .write(true)
+            .open(to)?
+            .file()
+            .set_modified(fs_err::metadata(from)?.modified()?)?;
+        items.insert(key, Item { path, kind: item.kind.clone() });
+        Ok(())
+    }
+}
+
+struct Placing<'a, F> {
+    writer: &'a mut Writer,
+    place: F,
+}
+
+impl<F: Fn(&str) -> Option<String>> Visitor for Placing<'_, F> {
+    fn wants(&self, name: &str) -> bool {
+        // An unsafe name is wanted, so that `visit` refuses the archive for it.
+        names::clean(name).map_or(true, |name| (self.place)(&name).is_some())
+    }
+
+    fn visit(&mut self, name: &str, member: Member<'_>) -> Result<()> {
+        let Some(path) = (self.place)(&names::clean(name)?) else { return Ok(()) };
+        match member {
+            Member::Folder => self.writer.folder(path.trim_end_matches('/')),
+            Member::File(info, content) => self.writer.file(&path, info, content),
+            Member::Symlink(target) => self.writer.symlink(&path, target),
+            Member::HardLink(other) => match (self.place)(&names::clean(other)?) {
+                Some(source) => self.writer.copy(&path, &source),
+                None => bail!("{name:?} is a hard link to {other:?}, which is left out"),
+            },
+        }
+    }
+}

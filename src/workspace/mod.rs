@@ -1,0 +1,1 @@
+//! The archives that a Bazel workspace declares.
