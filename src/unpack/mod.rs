@@ -1,14 +1,20 @@
 //! Archives in, checked files out: one interface over all formats, and one writer.
 
+mod cab;
 mod item;
+pub mod limits;
+pub mod makeself;
+pub mod msi;
 pub mod names;
 mod pool;
+mod sevenz;
+mod streams;
 pub mod tar;
 mod writer;
 pub mod zip;
 
 use std::io::{BufReader, Read, Seek};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -16,7 +22,7 @@ use anyhow::Result;
 pub use item::{FAR_FUTURE, Item, Kind};
 pub use writer::{Writer, Written};
 
-use crate::refuse;
+use crate::{files, refuse};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FileInfo {
@@ -53,20 +59,55 @@ pub trait Visitor {
     }
 }
 
+/// Gives the path of the cabinet that an MSI or another cabinet names. The name may be in any case.
+pub type Cabinets<'a> = &'a dyn Fn(&str) -> Option<PathBuf>;
+
 /// Shows `visitor` the members of the archive at `path`, whose format is known by its content.
+/// Any cabinets that it needs lie beside it.
 pub fn read(path: &Path, visitor: &mut dyn Visitor) -> Result<()> {
+    read_with(path, &|name| beside(path, name), visitor)
+}
+
+/// [`read`], for an archive whose cabinets lie elsewhere or under other names.
+pub fn read_with(path: &Path, cabinets: Cabinets<'_>, visitor: &mut dyn Visitor) -> Result<()> {
     let mut file = open(path)?;
     let mut head = Vec::new();
     file.by_ref().take(512).read_to_end(&mut head)?;
     file.rewind()?;
-    if zip::starts(&head) {
-        zip::read(file, visitor)
-    } else if tar::starts(&head) {
+    // Tar comes first, since a plain one starts with a member's name, which may look like anything.
+    if tar::starts(&head) {
         tar::read(file, visitor)
+    } else if zip::starts(&head) {
+        zip::read(file, visitor)
+    } else if sevenz::starts(&head) {
+        sevenz::read(path, 0, visitor)
+    } else if cab::starts(&head) {
+        cab::read(path, cabinets, visitor)
+    } else if msi::starts(&head) {
+        msi::read(path, cabinets, visitor)
+    } else if makeself::starts(&head) {
+        makeself::read(file, visitor)
     } else {
-        refuse!("it is not a zip, or a tar that is plain or packed with gzip, xz, bzip2 or zstd";
-            "to install the file as it is, set `unpack = false`")
+        read_behind_stub(path, file, visitor)
     }
+}
+
+fn read_behind_stub(path: &Path, mut file: impl Read + Seek, visitor: &mut dyn Visitor) -> Result<()> {
+    let sevenz = sevenz::find(&files::read_bounded(file.by_ref().take(limits::HEADER_BYTES))?);
+    // Either may be stored inside the other, and the outer one ends later.
+    match (sevenz, zip::find_end(&mut file)?) {
+        (Some(span), zip_end) if zip_end < Some(span.end) => sevenz::read(path, span.start, visitor),
+        (_, Some(_)) => zip::read(file, visitor),
+        _ => refuse!("it is not a whole zip, tar, 7z, cabinet, MSI or self-extracting archive";
+            "to install the file as it is, set `unpack = false`"),
+    }
+}
+
+/// Picks from the folder's listing, so a name cannot lead elsewhere. The same case is preferred.
+fn beside(path: &Path, name: &str) -> Option<PathBuf> {
+    let entries = std::path::absolute(path).ok()?.parent()?.read_dir().ok()?.flatten();
+    let matches = entries.filter(|entry| entry.file_name().eq_ignore_ascii_case(name));
+    matches.max_by_key(|entry| entry.file_name() == name).map(|entry| entry.path())
 }
 
 pub fn open(path: &Path) -> Result<BufReader<fs_err::File>> {

@@ -1,11 +1,15 @@
 //! Tar, plain or compressed.
 
-use std::io::{BufRead, BufReader, Read};
+use std::cell::Cell;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail};
+use liblzma::stream::{CONCATENATED, Stream};
 use tar::EntryType;
 
+use super::limits::{self, Budget};
+use super::streams::{self, CUT_SHORT};
 use super::{FileInfo, Member, Visitor};
 
 const GZIP: &[u8] = b"\x1f\x8b";
@@ -25,7 +29,8 @@ pub fn decompress<'a>(mut input: impl BufRead + 'a) -> Result<Box<dyn Read + 'a>
     Ok(if head.starts_with(GZIP) {
         Box::new(flate2::bufread::MultiGzDecoder::new(input))
     } else if head.starts_with(XZ) {
-        Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(input))
+        let stream = Stream::new_stream_decoder(limits::DECODER_BYTES, CONCATENATED)?;
+        Box::new(liblzma::bufread::XzDecoder::new_stream(input, stream))
     } else if head.starts_with(BZIP2) {
         Box::new(bzip2::bufread::MultiBzDecoder::new(input))
     } else if head.starts_with(ZSTD) {
@@ -36,11 +41,18 @@ pub fn decompress<'a>(mut input: impl BufRead + 'a) -> Result<Box<dyn Read + 'a>
 }
 
 pub fn read(input: impl BufRead, visitor: &mut dyn Visitor) -> Result<()> {
-    let mut archive = tar::Archive::new(BufReader::with_capacity(32 << 10, decompress(input)?));
+    let allowance = Cell::new(limits::HEADER_BYTES);
+    let input = BufReader::with_capacity(32 << 10, decompress(input)?);
+    let mut archive = tar::Archive::new(Guarded { input, allowance: &allowance, total: Budget::default() });
+    let mut budget = Budget::default();
     for entry in archive.entries()? {
         let mut entry = entry?;
         let name = text(&entry.path_bytes())?;
         let kind = entry.header().entry_type();
+        let size = entry.size();
+        budget.add_entry(size)?;
+        let stored = if kind.is_gnu_sparse() { entry.header().entry_size()? } else { size };
+        allowance.set(stored.saturating_add(limits::HEADER_BYTES));
         if kind.is_pax_global_extensions() || !visitor.wants(&name) {
             continue;
         }
@@ -66,10 +78,34 @@ pub fn read(input: impl BufRead, visitor: &mut dyn Visitor) -> Result<()> {
             _ => bail!("{name:?} is a device or a pipe, not a file"),
         }
         if visitor.is_done() {
-            break;
+            return Ok(());
         }
     }
-    Ok(())
+    // The codec's checksum comes after the padding.
+    let rest = archive.into_inner().input;
+    Ok(streams::skip(rest.take(limits::HEADER_BYTES))?)
+}
+
+/// The stream below the `tar` crate, which would take the end of the input for the end of the
+/// archive, and read a long name of any size into memory.
+struct Guarded<'a, R> {
+    input: R,
+    /// What may be read before the next member starts.
+    allowance: &'a Cell<u64>,
+    total: Budget,
+}
+
+impl<R: Read> Read for Guarded<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.input.read(buffer)?;
+        if length == 0 && !buffer.is_empty() {
+            return Err(io::Error::new(ErrorKind::UnexpectedEof, CUT_SHORT));
+        }
+        self.total.add_bytes(length as u64).map_err(io::Error::other)?;
+        let left = self.allowance.get().checked_sub(length as u64);
+        self.allowance.set(left.ok_or_else(|| io::Error::other("a tar header is past the limit on size"))?);
+        Ok(length)
+    }
 }
 
 fn text(bytes: &[u8]) -> Result<String> {

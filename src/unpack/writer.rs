@@ -1,18 +1,16 @@
 //! The one way in which a package's files reach the disk.
 
-use std::collections::{BTreeMap, HashMap};
-use std::io::Read;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use super::limits::{self, Budget};
 use super::pool::Pool;
 use super::{FileInfo, Item, Kind, Member, Visitor, names};
 use crate::files;
 use crate::platform::Platform;
-
-/// How many links may lead to one another before they count as a loop.
-const MAX_LINK_DEPTH: usize = 40;
 
 /// Writes one package into a staging folder of its own, laid out like the prefix.
 ///
@@ -29,6 +27,9 @@ pub struct Writer {
     /// Folded path to the first write there.
     files: HashMap<String, usize>,
     links: Vec<Link>,
+    /// The paths to copy from and to, once all copies are known to fit the limits.
+    copies: Vec<(String, String)>,
+    budget: Budget,
     embeds_prefix: bool,
 }
 
@@ -63,6 +64,8 @@ impl Writer {
             writes: Vec::new(),
             files: HashMap::new(),
             links: Vec::new(),
+            copies: Vec::new(),
+            budget: Budget::default(),
             embeds_prefix: false,
         })
     }
@@ -95,6 +98,7 @@ impl Writer {
         let replaces = (first != id).then_some(first);
         let destination = if replaces.is_some() { self.waiting(id) } else { self.root.join(&spelled) };
         self.writes.push(Write { path: spelled, replaces });
+        let content = &mut Counted { content, budget: &mut self.budget };
         self.pool.write(id, destination, info, content).with_context(|| format!("cannot unpack {path}"))
     }
 
@@ -123,6 +127,7 @@ impl Writer {
     }
 
     fn link(&mut self, path: &str, source: String, target: Option<&str>) -> Result<()> {
+        limits::check_path(target.unwrap_or(&source))?;
         let target = target.filter(|_| !self.platform.is_windows()).map(str::to_owned);
         let path = self.locate(path)?;
         self.links.push(Link { path, source, target });
@@ -131,6 +136,8 @@ impl Writer {
 
     /// Checks `path`, makes its folder, and returns it with that folder's spelling.
     fn locate(&mut self, path: &str) -> Result<String> {
+        limits::check_path(path)?;
+        self.budget.add_entry(0)?;
         let (folder, name) = names::split(path);
         names::check(name, self.platform).with_context(|| format!("cannot install {path:?}"))?;
         Ok(names::join(&self.make_folder(folder)?, name))
@@ -142,7 +149,6 @@ impl Writer {
             Some(spelled) => return Ok(spelled.clone()),
             None if path.is_empty() => return Ok(String::new()),
             None if self.files.contains_key(&key) => bail!("{path:?} is both a file and a folder"),
-            None if path.len() > 4096 => bail!("a path is longer than the limit of 4096 bytes"),
             None => {}
         }
         let spelled = self.locate(path)?;
@@ -152,14 +158,18 @@ impl Writer {
     }
 
     fn waiting(&self, id: usize) -> PathBuf {
-        self.root.with_extension(format!("again-{id}"))
+        self.root.with_added_extension(format!("again-{id}"))
     }
 
     pub fn finish(mut self) -> Result<Written> {
         let mut items = self.settle_writes()?;
         let (symlinks, copies): (Vec<_>, Vec<_>) =
             std::mem::take(&mut self.links).into_iter().partition(|link| link.target.is_some());
-        self.make_copies(copies, &mut items)?;
+        check_climbs(&symlinks)?;
+        self.plan_copies(copies, &mut items)?;
+        for (from, to) in &self.copies {
+            copy_file(&self.root.join(from), &self.root.join(to))?;
+        }
         for Link { path, target, .. } in symlinks {
             let target = target.unwrap_or_default();
             let link = Kind::Link(target.clone());
@@ -200,26 +210,22 @@ impl Writer {
     }
 
     /// Works in rounds, since a link may lead to, or to a folder that holds, another link.
-    fn make_copies(&mut self, mut copies: Vec<Link>, items: &mut BTreeMap<String, Item>) -> Result<()> {
+    fn plan_copies(&mut self, mut copies: Vec<Link>, items: &mut BTreeMap<String, Item>) -> Result<()> {
         let platform = self.platform;
-        for _ in 0..MAX_LINK_DEPTH {
-            let pending: Vec<_> = copies.iter().map(|link| platform.fold(&link.path)).collect();
+        for _ in 0..limits::LINK_DEPTH {
+            let pending: BTreeSet<_> = copies.iter().map(|link| platform.fold(&link.path)).collect();
             let mut waiting = Vec::new();
             for link in copies {
                 let source = platform.fold(&link.source);
-                let is_whole_folder = || {
-                    self.folders.contains_key(&source)
-                        && !pending.iter().any(|path| names::below(path, &source).is_some())
-                };
+                let below = format!("{source}/")..format!("{source}0");
+                let is_whole_folder =
+                    || self.folders.contains_key(&source) && pending.range(below.clone()).next().is_none();
                 if let Some(item) = items.get(&source).cloned() {
                     self.copy_item(&item, &link.path, items)?;
                 } else if is_whole_folder() {
                     self.folder(&link.path)?;
                     let depth = source.matches('/').count() + 1;
-                    let inside: Vec<_> = items
-                        .range(format!("{source}/")..format!("{source}0"))
-                        .map(|(_, item)| item.clone())
-                        .collect();
+                    let inside: Vec<_> = items.range(below).map(|(_, item)| item.clone()).collect();
                     for item in inside {
                         let rest = item.path.splitn(depth + 1, '/').last().unwrap_or_default();
                         self.copy_item(&item, &names::join(&link.path, rest), items)?;
@@ -244,19 +250,51 @@ impl Writer {
         if items.get(&key).is_some_and(|there| there.kind == item.kind) {
             return Ok(());
         }
-        let path = match items.get(&key) {
-            Some(there) => there.path.clone(),
-            None => self.locate(path)?,
-        };
-        let (from, to) = (self.root.join(&item.path), self.root.join(&path));
-        fs_err::copy(&from, &to)?;
-        fs_err::OpenOptions::new()
-            .write(true)
-            .open(to)?
-            .file()
-            .set_modified(fs_err::metadata(from)?.modified()?)?;
+        let path = self.locate(path)?;
+        if let Some(there) = items.get(&key).filter(|there| there.path != path) {
+            bail!("{:?} and {path:?} differ, but are one file on Windows", there.path);
+        }
+        if let Kind::File { size, .. } = item.kind {
+            self.budget.add_bytes(size)?;
+        }
+        self.copies.push((item.path.clone(), path.clone()));
         items.insert(key, Item { path, kind: item.kind.clone() });
         Ok(())
+    }
+}
+
+fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
+    fs_err::copy(from, to)?;
+    fs_err::OpenOptions::new().write(true).open(to)?.file().set_modified(fs_err::metadata(from)?.modified()?)
+}
+
+/// Targets were judged by their text, which misleads where `..` comes after another link.
+fn check_climbs(symlinks: &[Link]) -> Result<()> {
+    let paths: HashSet<_> = symlinks.iter().map(|link| link.path.as_str()).collect();
+    for Link { path, target, .. } in symlinks {
+        let target = target.as_deref().unwrap_or_default();
+        let parts: Vec<_> = target.split('/').collect();
+        let last_climb = parts.iter().rposition(|part| *part == "..").unwrap_or(0);
+        let mut passed =
+            (1..=last_climb).filter_map(|count| names::link_target(path, &parts[..count].join("/")));
+        if let Some(other) = passed.find(|step| paths.contains(step.as_str())) {
+            bail!("the link {path:?} may lead outside its package, through the link {other:?}");
+        }
+    }
+    Ok(())
+}
+
+/// Charges what is read, since not every source declares its size.
+struct Counted<'a> {
+    content: &'a mut dyn Read,
+    budget: &'a mut Budget,
+}
+
+impl Read for Counted<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.content.read(buffer)?;
+        self.budget.add_bytes(length as u64).map_err(io::Error::other)?;
+        Ok(length)
     }
 }
 
