@@ -1,5 +1,7 @@
 //! Archives that try to leave their folder, lie about themselves, or use up the machine.
 
+use std::io::{Cursor, Write};
+
 use tar::EntryType;
 use tfenv::unpack::{self, limits};
 
@@ -185,6 +187,33 @@ fn an_msis_tables_are_not_trusted() {
     refused_everywhere(&msi(&[("a", "lost", "a")], &["x"]), "lacks the directory");
     refused_everywhere(&msi(&[("a", "TARGETDIR", "..")], &["x"]), "climbs out");
     refused_everywhere(&msi(&[], &["x", "y"]), "\"y\" is in none of the MSI's cabinets");
+}
+
+/// An MSI with one stream of its compound file changed. `name` ends that stream's encoded name.
+fn msi_with_changed(name: &str, change: impl Fn(&mut Vec<u8>)) -> Vec<u8> {
+    let mut storage = cfb::CompoundFile::open(Cursor::new(build::msi(&[("a", b"x")]))).unwrap();
+    let path = storage.walk().find(|entry| entry.name().ends_with(name)).unwrap().path().to_owned();
+    let mut bytes = tfenv::files::read_bounded(storage.open_stream(&path).unwrap()).unwrap();
+    change(&mut bytes);
+    storage.create_stream(&path).unwrap().write_all(&bytes).unwrap();
+    storage.into_inner().into_inner()
+}
+
+#[test]
+fn an_msis_strings_are_not_trusted() {
+    let pool = "\u{3e6a}\u{44b2}\u{482f}";
+    // The library panics at a table with no name.
+    refused_everywhere(
+        &msi_with_changed("\u{3f7f}\u{4164}\u{422f}\u{4836}", |tables| tables.fill(0)),
+        "damaged",
+    );
+    let long_entry = msi_with_changed(pool, |pool| pool.extend(b"\0\0\x01\0\xff\xff\xff\xff"));
+    refused_everywhere(&long_entry, "limit on size");
+    let long_title = msi_with_changed("SummaryInformation", |summary| {
+        let at = memchr::memmem::find(summary, b"Installation Database").unwrap();
+        summary[at - 4..at].fill(0xff);
+    });
+    refused_everywhere(&long_title, "limit on size");
 }
 
 #[test]

@@ -50,8 +50,16 @@ impl Bench {
 fn sevenz_matches_7z() {
     let bench = Bench::new();
     bench.run("ln -s a.h in/link; chmod +x in/bin/nvcc.exe");
-    let methods =
-        ["-m0=LZMA", "-m0=LZMA2 -mhc=off", "-mf=BCJ", "-mf=BCJ2", "-m0=LZMA -mf=BCJ2", "-ms=off", "-mx0"];
+    let methods = [
+        "-m0=LZMA",
+        "-m0=LZMA2 -mhc=off",
+        "-mf=BCJ",
+        "-mf=BCJ2",
+        "-m0=LZMA -mf=BCJ2",
+        "-ms=off",
+        "-mmt=4 -m0=LZMA2:d=64k:c=200k -mf=BCJ2",
+        "-mx0",
+    ];
     for options in methods {
         bench.compare("a.7z", &format!("rm -f a.7z; 7z a -snl {options} a.7z ./in/*; 7z x -oout a.7z"));
         let signed = [build::STUB, &std::fs::read(bench.path("a.7z")).unwrap(), &noise(0, 5000)].concat();

@@ -6,6 +6,7 @@ use std::thread::Scope;
 use crossbeam_channel::{Receiver, Sender, bounded};
 use sevenz_rust2::{Archive, BlockDecoder, Error, Password};
 
+use super::segments;
 use crate::unpack::limits;
 
 const CHUNK: usize = 1 << 20;
@@ -47,7 +48,9 @@ impl Lane {
         let (password, memory_kib) = (Password::empty(), (limits::DECODER_BYTES >> 10) as usize);
         for &(block, last) in &self.blocks {
             let mut index = archive.stream_map.block_first_file_index[block];
-            let decoder = BlockDecoder::new_with_memory_limit(1, memory_kib, block, archive, &password, file);
+            let threads = segments::threads(archive, block, file);
+            let decoder =
+                BlockDecoder::new_with_memory_limit(threads, memory_kib, block, archive, &password, file);
             decoder.for_each_entries(&mut |_, content| {
                 if wanted[index] {
                     io::copy(content, feed)?;

@@ -1,6 +1,7 @@
 //! 7z, alone or behind the program of a self-extractor.
 
 mod lane;
+mod segments;
 
 use std::collections::HashSet;
 use std::io::{self, Read};

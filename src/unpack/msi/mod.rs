@@ -1,5 +1,7 @@
 //! Windows Installer packages, read as the files that they would install.
 
+mod lengths;
+
 use std::collections::HashMap;
 use std::io::BufReader;
 use std::path::Path;
@@ -101,7 +103,10 @@ struct File {
 }
 
 fn open(path: &Path) -> Result<Package> {
-    Package::open(Window::new(super::open(path)?, 0)?).context("it is not a whole MSI")
+    let mut file = Window::new(super::open(path)?, 0)?;
+    lengths::check(&mut file)
+        .and_then(|()| Ok(Package::open(file)?))
+        .context("the MSI is damaged or cut short")
 }
 
 fn media(package: &mut Package) -> Result<Vec<Disk>> {
@@ -155,10 +160,8 @@ fn rows(package: &mut Package, table: &str, columns: &[&str]) -> Result<Vec<Row>
     if !package.has_table(table) {
         return Ok(Vec::new());
     }
-    let mut budget = Budget::default();
     let mut bytes = 0;
     let rows = package.select_rows(Select::table(table).columns(columns))?.map(|row| {
-        budget.add_entry(0)?;
         // Rows share strings in the file, but not in memory.
         bytes += (0..row.len()).filter_map(|column| row[column].as_str()).map(str::len).sum::<usize>();
         anyhow::ensure!(bytes as u64 <= limits::HEADER_BYTES, "its {table} table is past the limit on size");
