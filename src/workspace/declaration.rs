@@ -1,6 +1,9 @@
 //! What a call of a repository rule downloads. Rules are known by their attributes, since projects
 //! wrap and rename them freely.
 
+use std::collections::HashSet;
+use std::hash::Hash;
+
 use super::value::{Arguments, Value};
 use super::{Archive, Declarations, Place, Unread};
 
@@ -48,18 +51,25 @@ impl Declarations {
 
     fn add(&mut self, name: &str, hash: Option<&Value>, urls: &[&Value], place: &Place) {
         match archive(name, hash, urls, place) {
-            Ok(archive) if self.archives.contains(&archive) => {}
             Ok(archive) => self.archives.push(archive),
             Err(reason) => self.give_up(name, &reason, place),
         }
     }
 
     pub(super) fn give_up(&mut self, name: &str, reason: &str, place: &Place) {
-        let unread = Unread { name: name.to_owned(), reason: reason.to_owned(), place: place.clone() };
-        if !self.unread.contains(&unread) {
-            self.unread.push(unread);
-        }
+        self.unread.push(Unread { name: name.to_owned(), reason: reason.to_owned(), place: place.clone() });
     }
+
+    /// A macro that is called twice declares everything twice.
+    pub(super) fn without_repeats(self) -> Self {
+        Self { archives: distinct(self.archives), unread: distinct(self.unread) }
+    }
+}
+
+fn distinct<T: Clone + Eq + Hash>(mut entries: Vec<T>) -> Vec<T> {
+    let mut seen = HashSet::new();
+    entries.retain(|entry| seen.insert(entry.clone()));
+    entries
 }
 
 fn archive(name: &str, hash: Option<&Value>, sources: &[&Value], place: &Place) -> Result<Archive, String> {

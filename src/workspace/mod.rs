@@ -26,7 +26,7 @@ pub struct Declarations {
     pub unread: Vec<Unread>,
 }
 
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Archive {
     /// The repository. Several archives may share a name, and several names a hash.
     pub name: String,
@@ -38,7 +38,7 @@ pub struct Archive {
 }
 
 /// Something that Bazel may download, but that cannot be fetched ahead by its hash.
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Unread {
     /// The repository if it is known; otherwise the function or the file.
     pub name: String,
@@ -47,7 +47,7 @@ pub struct Unread {
     pub place: Place,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Place {
     /// Relative to the source tree, with `/`.
     pub file: String,

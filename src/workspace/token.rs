@@ -20,8 +20,9 @@ pub struct Line<'a> {
 
 static LEXEME: LazyLock<Regex> = LazyLock::new(|| {
     let blank = r"[ \t\r]+|\\\n|#[^\n]*";
-    let long = r#""""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''"#;
-    let short = r#""(?:\\.|[^\\"\n])*"|'(?:\\.|[^\\'\n])*'"#;
+    // A string that is never closed still matches, or each quote in it would start the search again.
+    let long = r#""""(?:\\.|[^\\])*?(?:"""|\\?\z)|'''(?:\\.|[^\\])*?(?:'''|\\?\z)"#;
+    let short = r#""(?:\\.|[^\\"\n])*"?|'(?:\\.|[^\\'\n])*'?"#;
     let word = r"[A-Za-z0-9_]+|\*\*|//|[-+*/%|&^=!<>]=";
     Regex::new(&format!("(?s){blank}|r?(?:{long}|{short})|{word}|.")).expect("the pattern is valid")
 });

@@ -17,6 +17,7 @@ load("@rules_other//:defs.bzl", "other_repositories")
 native.new_http_archive(name = 'plain', url = 'https://a.example/plain.zip#x', sha256 = "HASH")
 setup("renamed")
 other_repositories()
+setup("renamed")
 "#;
 
 const ALL: &str = r#""""Says http_archive(name = "quoted") in passing."""
@@ -146,9 +147,10 @@ fn runaway_workspaces_end() {
         let text = format!("U = 'u'\n{}rule(name = 'a', url = U, sha256 = 'HASH')", growth.repeat(100));
         assert_eq!(read(&text).unwrap().unread.len(), 1, "{growth}");
     }
-    for nesting in ["(", "[", "-", "not ", "a.", "a + ", "if a: ", "[a for ("] {
+    for nesting in ["(", "[", "-", "not ", "a.", "a + ", "if a: ", "[a for (", "\\\"", "\\'''"] {
         assert_eq!(read(&format!("{}a", nesting.repeat(20_000))).unwrap().unread.len(), 1, "{nesting}");
     }
+    assert_eq!(read(&")\n".repeat(50_000)).unwrap().unread.len(), 50_000);
     assert!(read("load('//:WORKSPACE', 'a')").unwrap().archives.is_empty());
 }
 

@@ -61,7 +61,7 @@ pub fn workspace(tree: &Path, file: &str) -> Result<Declarations> {
         refuse!("the workspace in {} takes too long to evaluate, or nests too deeply", tree.display();
             "look for a function that calls itself, or leave the downloads to Bazel with `--skip prefetch`");
     }
-    Ok(evaluator.found)
+    Ok(evaluator.found.without_repeats())
 }
 
 impl Frame {
