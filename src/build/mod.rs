@@ -1,0 +1,1 @@
+//! From TensorFlow source to a tested wheel.

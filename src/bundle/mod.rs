@@ -1,0 +1,1 @@
+//! One file that holds a manifest, its lock and every artifact.

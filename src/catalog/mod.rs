@@ -1,0 +1,70 @@
+//! The catalogue: vendors' files and indexes, as data that `--catalog` can extend or override.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::digest::Sha256;
+use crate::document::Document;
+use crate::platform::Platform;
+
+const BUILT_IN: &[&str] = &[
+    include_str!("microsoft.toml"),
+    include_str!("msys2.toml"),
+    include_str!("nvidia.toml"),
+    include_str!("tools.toml"),
+    include_str!("tensorflow.toml"),
+];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Entry {
+    pub tool: String,
+    pub version: String,
+    /// Left out, the entry suits every platform.
+    pub platform: Option<Platform>,
+    /// Tells builds of one version apart, such as the CUDA that a cuDNN is for.
+    pub variant: Option<String>,
+    /// Addresses of the same bytes, in order of preference.
+    pub urls: Vec<url::Url>,
+    /// Left out only for an index, whose content gives the hashes to lock.
+    pub sha256: Option<Sha256>,
+    pub size: Option<u64>,
+    /// What only this tool's code understands.
+    #[serde(default, skip_serializing_if = "toml::Table::is_empty")]
+    pub details: toml::Table,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Catalog {
+    #[serde(rename = "entry")]
+    pub entries: Vec<Entry>,
+}
+
+impl Catalog {
+    /// The built-in entries, and then those of `files`, each replacing any for the same release.
+    pub fn load(files: &[PathBuf]) -> Result<Self> {
+        let built_in = BUILT_IN.iter().map(|text| Ok(Document::new("the built-in catalogue", *text)));
+        let mut catalog = Self::default();
+        for document in built_in.chain(files.iter().map(|path| Document::read(path))) {
+            let added = document?.parse::<Self>()?.entries;
+            let release = |entry: &Entry| {
+                (entry.tool.clone(), entry.version.clone(), entry.platform, entry.variant.clone())
+            };
+            let replaced: Vec<_> = added.iter().map(release).collect();
+            catalog.entries.retain(|entry| !replaced.contains(&release(entry)));
+            catalog.entries.extend(added);
+        }
+        Ok(catalog)
+    }
+
+    /// The entries of `tool` for `platform`, oldest version first.
+    pub fn releases(&self, tool: &str, platform: Platform) -> Vec<&Entry> {
+        let suits = |entry: &&Entry| entry.tool == tool && entry.platform.is_none_or(|only| only == platform);
+        let mut entries: Vec<_> = self.entries.iter().filter(suits).collect();
+        entries.sort_by_cached_key(|entry| entry.version.parse::<rattler_conda_types::Version>().ok());
+        entries
+    }
+}

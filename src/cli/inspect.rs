@@ -1,0 +1,115 @@
+//! `list`, `verify` and `remove`.
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use super::options::{Global, PrefixArg};
+use crate::licenses::Acceptance;
+use crate::lock::Lock;
+use crate::prefix::tree::Tree;
+use crate::prefix::verify::{self, Damage};
+use crate::provision::{self, Provision};
+use crate::refuse;
+use crate::ui::{self, Bytes};
+
+#[derive(Args)]
+pub struct List {
+    #[command(flatten)]
+    prefix: PrefixArg,
+}
+
+impl List {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let mut packages = self.prefix.find()?.installed()?.packages;
+        packages.sort_by(|a, b| (&a.group, &a.name).cmp(&(&b.group, &b.name)));
+        let mut rows = vec![["FROM", "NAME", "VERSION", "FILES", "SIZE"].map(String::from)];
+        let mut listed = Vec::new();
+        for p in packages {
+            listed.push(json!({ "group": p.group, "name": p.name, "version": p.version, "sha256": p.artifacts.first(), "files": p.files, "bytes": p.bytes }));
+            rows.push([p.group, p.name, p.version, p.files.to_string(), Bytes(p.bytes).to_string()]);
+        }
+        global.print(&listed, ui::table(&rows))
+    }
+}
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    prefix: PrefixArg,
+    /// Put back what is missing or changed, and keep the edited files aside
+    #[arg(long)]
+    repair: bool,
+}
+
+impl Verify {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let prefix = self.prefix.find()?;
+        if self.repair && prefix.is_unfinished() {
+            prefix.take()?;
+        }
+        let receipt = if self.repair { prefix.installed()? } else { prefix.usable()?.0 };
+        let inventory = prefix.inventory()?;
+        let tree = Tree::merge(receipt.platform, &inventory)?;
+        let damage = verify::damage(&prefix.root, &tree)?;
+        let (location, has_moved) = prefix.location(&receipt)?;
+        let repairs = self.repair && (has_moved || !damage.is_empty() || prefix.has_debris());
+        if repairs {
+            let (manifest, lock) = prefix.sources(&receipt)?;
+            provision::check(&manifest, &location)?;
+            let job = Provision {
+                manifest: &manifest,
+                lock: &Lock::parse(&lock)?,
+                lock_text: &lock.text,
+                location: &location,
+                fetcher: &global.fetcher()?,
+                // They were accepted when these very packages were installed.
+                acceptance: Acceptance { all: true, listed: &[] },
+                repair: Some(&damage),
+            };
+            job.run()?;
+        }
+
+        let files = tree.nodes().filter(|node| !node.is_folder()).count();
+        let rows: Vec<_> =
+            damage.iter().map(|Damage { path, fault }| [(*fault).to_owned(), path.clone()]).collect();
+        let verdict = match (repairs, damage.is_empty()) {
+            (true, _) => format!("Repaired {}\n", prefix.root.display()),
+            (false, true) => format!("Verified {}: nothing has changed\n", ui::count(files, "file")),
+            (false, false) => String::new(),
+        };
+        global.print(
+            &json!({ "files": files, "damage": damage, "repaired": repairs }),
+            ui::table(&rows) + &verdict,
+        )?;
+        if !repairs && !damage.is_empty() {
+            refuse!("the prefix differs from what was installed in {}", ui::count(damage.len(), "place");
+                "run `tfenv verify --repair`, which keeps edited files aside");
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub struct Remove {
+    #[command(flatten)]
+    prefix: PrefixArg,
+}
+
+impl Remove {
+    pub fn run(self, global: &Global) -> Result<()> {
+        const SHOWN: usize = 10;
+        let prefix = self.prefix.find()?;
+        let (left, root) = (prefix.remove()?, prefix.root.display());
+        let mut text = format!("Removed {root}\n");
+        if !left.is_empty() {
+            text = format!(
+                "Removed what tfenv installed. {root} still holds {} of yours:\n",
+                ui::count(left.len(), "file")
+            );
+            text.extend(left.iter().take(SHOWN).map(|path| format!("  {}\n", path.display())));
+            text.extend((left.len() > SHOWN).then(|| format!("  and {} more\n", left.len() - SHOWN)));
+        }
+        global.print(&json!({ "prefix": prefix.root, "left": left }), text)
+    }
+}

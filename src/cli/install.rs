@@ -1,0 +1,184 @@
+//! `lock` and `provision`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::options::{Global, ManifestArg};
+use crate::document::Document;
+use crate::fetch::Fetcher;
+use crate::licenses::Acceptance;
+use crate::location::Location;
+use crate::manifest::Manifest;
+use crate::prefix::Prefix;
+use crate::provision::{self, Summary};
+use crate::resolve::{self, Update};
+use crate::ui::{self, Bytes};
+use crate::{check, files, lock, refuse};
+
+#[derive(Args)]
+pub struct Lock {
+    #[command(flatten)]
+    manifest: ManifestArg,
+    /// Move pins to the newest that fit: all of them, or those of these tools, archives or packages
+    #[arg(long, value_name = "TOOL", num_args = 0..)]
+    update: Option<Vec<String>>,
+}
+
+impl Lock {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let manifest = self.manifest.load()?;
+        check::enforce(&manifest)?;
+        let update = match self.update {
+            None => Update::Nothing,
+            Some(names) if names.is_empty() => Update::Everything,
+            Some(names) => Update::Only(names),
+        };
+        let document = lock::Lock::find(&manifest)?;
+        let old = document.as_ref().map(lock::Lock::parse).transpose()?;
+        let new = resolve::resolve(&manifest, old.as_ref(), &update, &global.fetcher()?, &global.catalog()?)?;
+        let path = &manifest.lock_path;
+        if old.as_ref() != Some(&new) || !path.exists() {
+            files::write_atomically(path, new.to_text()?)?;
+        }
+
+        let (before, after): (BTreeSet<_>, BTreeSet<_>) =
+            (old.iter().flat_map(lock::Lock::pins).collect(), new.pins().collect());
+        let (added, removed): (Vec<_>, Vec<_>) =
+            (after.difference(&before).collect(), before.difference(&after).collect());
+        let mut rows: Vec<_> =
+            removed.iter().map(|pin| ("-", pin)).chain(added.iter().map(|pin| ("+", pin))).collect();
+        rows.sort_by_key(|(_, pin)| (pin.group, pin.name));
+        let rows: Vec<_> = rows
+            .iter()
+            .map(|(sign, pin)| [*sign, pin.group, pin.name, pin.version].map(String::from))
+            .collect();
+        let text =
+            format!("{}{} pins {}\n", ui::table(&rows), path.display(), ui::count(after.len(), "file"));
+        global.print(&serde_json::json!({ "lock": path, "added": added, "removed": removed }), text)
+    }
+}
+
+#[derive(Args)]
+pub struct Provision {
+    #[command(flatten)]
+    manifest: ManifestArg,
+    /// The folder to install into [default: the manifest's `prefix`, or else .tfenv beside it]
+    #[arg(long, value_name = "DIR")]
+    prefix: Option<PathBuf>,
+    /// The path at which the prefix will be used, if it is made for another machine
+    #[arg(long, value_name = "PATH")]
+    runs_at: Option<String>,
+    /// Fail if the lock is missing or does not match the manifest
+    #[arg(long)]
+    locked: bool,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Accept every licence that the packages come under
+    #[arg(long)]
+    accept_licenses: bool,
+}
+
+impl Provision {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let started = Instant::now();
+        let manifest = self.manifest.load()?;
+        let prefix = Prefix { root: Location::root_for(&manifest, self.prefix.as_deref())? };
+        let location = Location::new(manifest.target(), prefix.root.clone(), self.runs_at.as_deref())?;
+        let document = lock::Lock::find(&manifest)?;
+        let fingerprint =
+            document.as_ref().map(|lock| provision::fingerprint(&manifest, &lock.text, &location));
+        if prefix.receipt()?.is_some_and(|receipt| Some(receipt.fingerprint) == fingerprint)
+            && !prefix.has_debris()
+        {
+            let summary = Summary { prefix: prefix.root, up_to_date: true, ..Summary::default() };
+            return global.print(&summary, format_args!("{} is up to date\n", location.root.display()));
+        }
+
+        check::enforce(&manifest)?;
+        provision::check(&manifest, &location)?;
+        prefix.check_claimable()?;
+        let fetcher = global.fetcher()?;
+        let (lock, lock_text) = current_lock(&manifest, document, self.locked, &fetcher, global)?;
+        if !self.dry_run {
+            lock_text.save(&manifest)?;
+        }
+        let job = provision::Provision {
+            manifest: &manifest,
+            lock: &lock,
+            lock_text: &lock_text.text,
+            location: &location,
+            fetcher: &fetcher,
+            acceptance: Acceptance { all: self.accept_licenses, listed: &manifest.accept_licenses },
+            repair: None,
+        };
+        if self.dry_run {
+            let summary = job.preview()?;
+            return global.print(&summary, format_args!("{}{summary}\n", summary.table()));
+        }
+        let summary = job.run()?;
+        let packages = prefix.installed()?.packages;
+        let (count, size) =
+            (ui::count(packages.len(), "package"), Bytes(packages.iter().map(|package| package.bytes).sum()));
+        let seconds = started.elapsed().as_secs_f32();
+        global.print(
+            &summary,
+            format_args!("Provisioned {} in {seconds:.1} s: {count}, {size}\n", prefix.root.display()),
+        )?;
+        let script = location.platform.pick(("source", "env.sh"), ("call", "env.bat"));
+        ui::status(format_args!(
+            "Enter it with `tfenv shell`, or `{} {}`",
+            script.0,
+            location.path(script.1)
+        ));
+        Ok(())
+    }
+}
+
+pub struct LockText {
+    pub text: String,
+    is_new: bool,
+}
+
+impl LockText {
+    pub fn save(&self, manifest: &Manifest) -> Result<()> {
+        if self.is_new {
+            files::write_atomically(&manifest.lock_path, &self.text)?;
+            ui::status(format_args!("Wrote {}", manifest.lock_path.display()));
+        }
+        Ok(())
+    }
+}
+
+/// The lock that answers `manifest`: the one in `document` if it does, and otherwise a new one.
+pub fn current_lock(
+    manifest: &Manifest,
+    document: Option<Document>,
+    locked: bool,
+    fetcher: &Fetcher,
+    global: &Global,
+) -> Result<(lock::Lock, LockText)> {
+    let path = manifest.lock_path.display();
+    let old = document.as_ref().map(lock::Lock::parse).transpose()?;
+    let unanswered =
+        old.as_ref().map(|old| resolve::unanswered(manifest, old)).transpose()?.unwrap_or_default();
+    match (old, document) {
+        (Some(old), Some(document)) if unanswered.is_empty() => {
+            Ok((old, LockText { text: document.text, is_new: false }))
+        }
+        (None, _) if locked => refuse!("--locked needs {path}, which does not exist"; "run `tfenv lock`"),
+        _ if locked => {
+            refuse!("{path} does not match the manifest in: {}", unanswered.join(", "); "run `tfenv lock`, or leave out --locked")
+        }
+        (old, _) => {
+            let lock =
+                resolve::resolve(manifest, old.as_ref(), &Update::Nothing, fetcher, &global.catalog()?)?;
+            let text = lock.to_text()?;
+            Ok((lock, LockText { text, is_new: true }))
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Options that several commands share.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::catalog::Catalog;
+use crate::fetch::Fetcher;
+use crate::fetch::settings::{Config, Settings, variable};
+use crate::files;
+use crate::location::Location;
+use crate::manifest::{DEFAULT_FILE, DEFAULT_PREFIX, Manifest};
+use crate::prefix::Prefix;
+use crate::ui::{self, Verbosity};
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// Where downloads are kept
+    #[arg(long, global = true, env = "TFENV_CACHE_DIR", value_name = "DIR")]
+    cache_dir: Option<PathBuf>,
+    /// Use only what is in the cache
+    #[arg(long, global = true)]
+    offline: bool,
+    /// Try TO first for URLs that start with FROM, which may also be a channel's name or `pypi`
+    #[arg(long, global = true, value_name = "FROM=TO")]
+    mirror: Vec<String>,
+    /// Add to or replace the built-in pins of vendors' files
+    #[arg(long, global = true, value_name = "FILE")]
+    catalog: Vec<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Print only results, warnings and errors
+    #[arg(long, short, global = true, conflicts_with = "verbose")]
+    quiet: bool,
+    /// Also print each request and each package
+    #[arg(long, short, global = true)]
+    verbose: bool,
+}
+
+impl Global {
+    pub fn verbosity(&self) -> Verbosity {
+        match (self.quiet, self.verbose) {
+            (true, _) => Verbosity::Quiet,
+            (_, true) => Verbosity::Verbose,
+            _ => Verbosity::Normal,
+        }
+    }
+
+    pub fn fetcher(&self) -> Result<Fetcher> {
+        Ok(Fetcher::new(Settings::new(Config::load()?, self.cache_dir.clone(), self.offline, &self.mirror)?))
+    }
+
+    pub fn catalog(&self) -> Result<Catalog> {
+        Catalog::load(&[Config::load()?.catalogs, self.catalog.clone()].concat())
+    }
+
+    /// Prints a command's result in the form that was asked for.
+    pub fn print(&self, json: &impl serde::Serialize, text: impl Display) -> Result<()> {
+        if self.json { ui::output_json(json) } else { ui::output(text) }
+    }
+}
+
+#[derive(Args)]
+pub struct ManifestArg {
+    /// A manifest file, or the name of a shipped manifest
+    #[arg(default_value = DEFAULT_FILE)]
+    manifest: PathBuf,
+}
+
+impl ManifestArg {
+    pub fn load(&self) -> Result<Manifest> {
+        Manifest::load(&self.manifest)
+    }
+}
+
+/// How a command finds an installed prefix.
+#[derive(Args)]
+pub struct PrefixArg {
+    /// The prefix [default: that of manifest.toml, or else .tfenv, or else the active one]
+    #[arg(long, value_name = "DIR")]
+    prefix: Option<PathBuf>,
+}
+
+impl PrefixArg {
+    pub fn find(&self) -> Result<Prefix> {
+        let root = match &self.prefix {
+            Some(root) => root.clone(),
+            None if Path::new(DEFAULT_FILE).is_file() => {
+                Location::root_for(&Manifest::load(DEFAULT_FILE.as_ref())?, None)?
+            }
+            None => variable("TFENV_PREFIX")
+                .filter(|_| !Path::new(DEFAULT_PREFIX).exists())
+                .unwrap_or(DEFAULT_PREFIX.into())
+                .into(),
+        };
+        Ok(Prefix { root: files::absolute(&root)? })
+    }
+}

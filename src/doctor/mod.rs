@@ -1,0 +1,1 @@
+//! Proof that the toolchain compiles and runs things.

@@ -1,0 +1,110 @@
+//! The download cache. Each kind of entry has a folder whose name carries its format.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::digest::Sha256;
+use crate::files::{self, FileLock, if_present};
+
+/// Verified downloads, named by their hash.
+const ARTIFACTS: &str = "artifacts-v1";
+const PARTIAL: &str = "partial-v1";
+const INDEXES: &str = "indexes-v1";
+/// A file for each prefix that was provisioned from here, holding its path.
+const PREFIXES: &str = "prefixes-v1";
+const TAG: &str =
+    "Signature: 8a477f597d28d172789f06886806bc55\n# Tells backup tools that this is tfenv's cache.\n";
+
+pub struct Cache {
+    root: PathBuf,
+}
+
+#[derive(Default, Serialize)]
+pub struct Usage {
+    pub files: usize,
+    pub bytes: u64,
+}
+
+impl Cache {
+    pub fn new(root: PathBuf) -> Self {
+        Self { root }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn artifact(&self, sha256: Sha256) -> PathBuf {
+        self.root.join(ARTIFACTS).join(sha256.to_string())
+    }
+
+    pub fn partial(&self, key: Sha256) -> PathBuf {
+        self.root.join(PARTIAL).join(key.to_string())
+    }
+
+    pub fn index(&self, key: Sha256) -> PathBuf {
+        self.root.join(INDEXES).join(key.to_string())
+    }
+
+    /// Creates the cache, and keeps `prune` away for as long as the result lives.
+    pub fn enter(&self) -> Result<FileLock> {
+        for folder in [ARTIFACTS, PARTIAL, INDEXES, PREFIXES] {
+            fs_err::create_dir_all(self.root.join(folder))?;
+        }
+        // In the bucket, not the root: the user may have pointed the cache at a folder that holds more.
+        let tag = self.root.join(ARTIFACTS).join("CACHEDIR.TAG");
+        if !tag.exists() {
+            fs_err::write(tag, TAG)?;
+        }
+        FileLock::shared(&self.root.join("tfenv.lock"), "the cache")
+    }
+
+    pub fn remember_prefix(&self, prefix: &Path) -> Result<()> {
+        let path = prefix.to_string_lossy();
+        files::write_atomically(&self.root.join(PREFIXES).join(Sha256::of(&*path).to_string()), &*path)
+    }
+
+    pub fn usage(&self) -> Result<Usage> {
+        self.sweep(|_| Ok(true))
+    }
+
+    /// Deletes all but the artifacts that `in_use` names for a prefix that was provisioned from here.
+    pub fn prune(&self, in_use: impl Fn(&Path) -> Result<Vec<Sha256>>) -> Result<Usage> {
+        if !self.root.join(ARTIFACTS).exists() {
+            return Ok(Usage::default());
+        }
+        let _alone = FileLock::exclusive(&self.root.join("tfenv.lock"), "the cache")?;
+        let mut keep = HashSet::new();
+        for record in self.entries(PREFIXES)? {
+            let prefix = PathBuf::from(fs_err::read_to_string(&record)?);
+            if !prefix.exists() {
+                fs_err::remove_file(record)?;
+                continue;
+            }
+            keep.extend(in_use(&prefix)?.into_iter().map(|sha256| self.artifact(sha256)));
+        }
+        self.sweep(|path| Ok(!keep.contains(path) && fs_err::remove_file(path).map(|()| true)?))
+    }
+
+    /// Adds up the entries for which `counts` holds.
+    fn sweep(&self, counts: impl Fn(&Path) -> Result<bool>) -> Result<Usage> {
+        let mut usage = Usage::default();
+        for folder in [ARTIFACTS, PARTIAL, INDEXES] {
+            for path in self.entries(folder)?.into_iter().filter(|path| !path.ends_with("CACHEDIR.TAG")) {
+                let size = if_present(fs_err::metadata(&path))?.map_or(0, |found| found.len());
+                if counts(&path)? && size > 0 {
+                    usage = Usage { files: usage.files + 1, bytes: usage.bytes + size };
+                }
+            }
+        }
+        Ok(usage)
+    }
+
+    fn entries(&self, folder: &str) -> Result<Vec<PathBuf>> {
+        let entries = if_present(fs_err::read_dir(self.root.join(folder)))?.into_iter().flatten();
+        entries.map(|entry| Ok(entry?.path())).collect()
+    }
+}

@@ -1,0 +1,199 @@
+//! One HTTP request, and the order and patience with which addresses are tried.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use reqwest::StatusCode;
+use reqwest::blocking::{Client, Response};
+use reqwest::header::{self, HeaderMap, HeaderName};
+use url::Url;
+
+use super::settings::{Settings, variable};
+use crate::error::{Advise, advice, problem};
+use crate::ui;
+
+/// How long a connection may stay silent. A slow download has no deadline.
+const IDLE_SECONDS: u64 = 60;
+const MAX_REDIRECTS: usize = 10;
+/// How many rounds over all addresses may pass without progress.
+const MAX_ROUNDS: u32 = 5;
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
+
+/// Why an attempt at one address failed, and so what to do next.
+pub enum Failure {
+    /// Try it again, after the server's `Retry-After` if it gave one.
+    Passing(anyhow::Error, Option<Duration>),
+    /// As `Passing`, but more has been received than ever before, so the count of rounds restarts.
+    Partway(anyhow::Error),
+    /// This address will not do.
+    Lasting(anyhow::Error),
+    /// No address would do: the fault is on this machine.
+    Local(anyhow::Error),
+}
+
+impl Failure {
+    pub fn passing(error: impl Into<anyhow::Error>) -> Self {
+        Self::Passing(error.into(), None)
+    }
+
+    pub fn local(error: impl Into<anyhow::Error>) -> Self {
+        Self::Local(error.into())
+    }
+}
+
+pub fn client(settings: &Settings) -> Result<Client> {
+    let idle = variable("TFENV_TIMEOUT").map_or(Ok(IDLE_SECONDS), |seconds| seconds.parse());
+    let idle =
+        Duration::from_secs(idle.context("TFENV_TIMEOUT is wrong").advise("give it in whole seconds")?);
+    let mut builder = Client::builder()
+        .user_agent(concat!("tfenv/", env!("CARGO_PKG_VERSION")))
+        // The blocking client applies this to each read, not to the whole body.
+        .timeout(idle)
+        .connect_timeout(idle.min(Duration::from_secs(20)))
+        // Followed in `get`, which chooses the credentials anew at each hop.
+        .redirect(reqwest::redirect::Policy::none())
+        // A hash is of the bytes as stored, whatever `Content-Encoding` claims.
+        .no_decompression()
+        // HTTP/2 would put all ranges of a file on one connection.
+        .http1_only();
+    if let Some(proxy) = &settings.proxy {
+        let proxy = reqwest::Proxy::all(proxy)
+            .map_err(|_| problem("`proxy` is not a URL", "correct the config file"))?;
+        builder = builder.proxy(proxy.no_proxy(reqwest::NoProxy::from_env()));
+    }
+    if let Some(path) = variable("SSL_CERT_FILE") {
+        let roots = fs_err::read(&path).map_err(anyhow::Error::from);
+        let roots = roots.and_then(|pem| Ok(reqwest::Certificate::from_pem_bundle(&pem)?));
+        builder = builder.tls_certs_only(roots.advise("point SSL_CERT_FILE at a file of PEM certificates")?);
+    }
+    builder.build().context("cannot set up HTTPS").advise("install CA certificates, or set SSL_CERT_FILE")
+}
+
+/// Sends a GET and follows redirects. Only failures that may pass are turned into errors.
+pub fn get(
+    client: &Client,
+    settings: &Settings,
+    url: &Url,
+    headers: &HeaderMap,
+) -> Result<Response, Failure> {
+    let mut url = url.clone();
+    for _ in 0..=MAX_REDIRECTS {
+        ui::detail(format_args!(
+            "GET {} {}",
+            shown(&url),
+            text_of(headers, header::RANGE).unwrap_or_default()
+        ));
+        let mut request = client.get(url.clone()).headers(headers.clone());
+        if let Some(credentials) = settings.credentials_for(&url) {
+            request = match &credentials.token {
+                Some(token) => request.bearer_auth(token),
+                None => request.basic_auth(&credentials.username, credentials.password.as_ref()),
+            };
+        }
+        let response = request.send().map_err(unreachable)?;
+        let status = response.status();
+        if status.is_server_error() || matches!(status.as_u16(), 408 | 429) {
+            let wait = text_of(response.headers(), header::RETRY_AFTER).and_then(retry_after);
+            return Err(Failure::Passing(anyhow!("the server answered {status}"), wait));
+        }
+        let Some(location) =
+            text_of(response.headers(), header::LOCATION).filter(|_| status.is_redirection())
+        else {
+            return Ok(response);
+        };
+        let next = url.join(location).context("the server redirects to no URL").map_err(Failure::Lasting)?;
+        if url.scheme() == "https" && next.scheme() != "https" {
+            return Err(Failure::Lasting(anyhow!("the server redirects from HTTPS to {}", shown(&next))));
+        }
+        url = next;
+    }
+    Err(Failure::Lasting(anyhow!("the server redirects more than {MAX_REDIRECTS} times")))
+}
+
+fn retry_after(text: &str) -> Option<Duration> {
+    let until = || httpdate::parse_http_date(text).ok()?.duration_since(std::time::SystemTime::now()).ok();
+    text.parse().map(Duration::from_secs).ok().or_else(until)
+}
+
+fn unreachable(error: reqwest::Error) -> Failure {
+    let error = anyhow::Error::from(error.without_url());
+    let cause = error.root_cause().to_string();
+    if cause.contains("certificate") {
+        let next_step =
+            "if a proxy re-signs TLS here, add its CA to the system's trust store or set SSL_CERT_FILE";
+        return Failure::Lasting(problem(cause, next_step));
+    }
+    Failure::passing(problem(
+        cause,
+        "check the network and HTTPS_PROXY, or name a mirror with --mirror FROM=TO",
+    ))
+}
+
+/// The failure for a status that the caller has no use for.
+pub fn refusal(status: StatusCode) -> Failure {
+    let cause = format!("the server answered {status}");
+    Failure::Lasting(match status.as_u16() {
+        401 | 403 => {
+            problem(cause, "if it needs a login, add one under `[credentials]` in tfenv's config file")
+        }
+        407 => problem(cause, "put the proxy's user name and password in HTTPS_PROXY"),
+        _ => anyhow!(cause),
+    })
+}
+
+pub fn text_of(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// `url` without the places where secrets travel: the login, the query and a conda token.
+pub fn shown(url: &Url) -> String {
+    let mut path: Vec<_> = url.path().split('/').collect();
+    if let Some(token) = path.iter().position(|part| *part == "t").and_then(|index| path.get_mut(index + 1)) {
+        *token = "***";
+    }
+    format!("{}{}", url.origin().ascii_serialization(), path.join("/"))
+}
+
+/// Runs `attempt` on each address in turn, round after round, until one succeeds.
+pub fn first_success<T>(
+    subject: impl Display,
+    urls: &[Url],
+    mut attempt: impl FnMut(&Url) -> Result<T, Failure>,
+) -> Result<T> {
+    let mut errors: Vec<Option<anyhow::Error>> = urls.iter().map(|_| None).collect();
+    let mut viable: Vec<usize> = (0..urls.len()).collect();
+    let mut round = 0;
+    while !viable.is_empty() && round < MAX_ROUNDS {
+        let mut pause = Duration::from_millis(200 << round);
+        round += 1;
+        for index in std::mem::take(&mut viable) {
+            let error = match attempt(&urls[index]) {
+                Ok(value) => return Ok(value),
+                Err(Failure::Local(error)) => return Err(error.context(format!("cannot download {subject}"))),
+                Err(Failure::Lasting(error)) => error,
+                Err(Failure::Partway(error)) => {
+                    (round, pause) = (0, Duration::ZERO);
+                    viable.push(index);
+                    error
+                }
+                Err(Failure::Passing(error, wait)) => {
+                    pause = pause.max(wait.unwrap_or_default().min(MAX_RETRY_AFTER));
+                    viable.push(index);
+                    error
+                }
+            };
+            ui::detail(format_args!("{}: {error:#}", shown(&urls[index])));
+            errors[index] = Some(error);
+        }
+        if !viable.is_empty() && round < MAX_ROUNDS {
+            std::thread::sleep(pause);
+        }
+    }
+    let mut cause = format!("cannot download {subject}");
+    for (url, error) in urls.iter().zip(errors.iter().flatten()) {
+        cause += &format!("\n  {}: {error:#}", shown(url));
+    }
+    let fallback = "check the address; if the file has moved, name its new place with --mirror FROM=TO";
+    Err(problem(cause, errors.iter().flatten().find_map(advice).unwrap_or(fallback)))
+}

@@ -1,0 +1,272 @@
+//! The one path by which bytes arrive: from the cache, a local file or the network, always checked.
+
+pub mod cache;
+mod http;
+mod index;
+mod partial;
+pub mod settings;
+pub mod simple_index;
+mod transfer;
+
+use std::collections::HashSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, anyhow};
+use reqwest::blocking::{Client, Response};
+use url::Url;
+
+use self::cache::Cache;
+use self::http::Failure;
+pub use self::http::shown;
+use self::partial::Partial;
+use self::settings::Settings;
+use self::transfer::{Outcome, Transfer};
+use crate::digest::Sha256;
+use crate::error::problem;
+use crate::files::{self, FileLock};
+use crate::parallel::lock;
+use crate::refuse;
+use crate::ui::{self, Meter};
+
+pub const MAX_ARTIFACT: u64 = 32 << 30;
+/// Connections open at once, over all files.
+pub const CONNECTIONS: usize = 16;
+
+const CHANGED_ADVICE: &str = "if the file was meant to change, put its new hash in the manifest, or run \
+    `tfenv lock --update` where the manifest has none; otherwise do not trust this copy, and name another with --mirror";
+
+/// A file that is known by its hash.
+#[derive(Clone, Debug)]
+pub struct Artifact {
+    /// For people: usually the file name.
+    pub name: String,
+    pub sha256: Sha256,
+    pub size: Option<u64>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub enum Origin {
+    /// Addresses of the same bytes, in order of preference.
+    Urls(Vec<Url>),
+    File(PathBuf),
+    /// A file, called as the artifact is, on a project's page of a Python index.
+    PythonIndex {
+        index: String,
+        project: String,
+    },
+}
+
+pub struct Fetcher {
+    pub settings: Settings,
+    pub cache: Cache,
+    // Both are made on first use, so that a run with nothing to fetch pays for neither.
+    client: Mutex<Option<Client>>,
+    cache_lock: Mutex<Option<FileLock>>,
+    connections: Slots,
+}
+
+impl Fetcher {
+    pub fn new(settings: Settings) -> Self {
+        let cache = Cache::new(settings.cache_dir.clone());
+        let (client, cache_lock) = Default::default();
+        Self { settings, cache, client, cache_lock, connections: Slots::new(CONNECTIONS) }
+    }
+
+    /// Whether `artifact` would have to be downloaded.
+    pub fn lacks(&self, artifact: &Artifact) -> bool {
+        !matches!(artifact.origin, Origin::File(_)) && !self.cache.artifact(artifact.sha256).exists()
+    }
+
+    /// The path of a copy of `artifact` whose hash has just been checked.
+    pub fn artifact(&self, artifact: &Artifact, meter: &Meter) -> Result<PathBuf> {
+        let Artifact { name, sha256, .. } = artifact;
+        self.enter_cache()?;
+        let cached = self.cache.artifact(*sha256);
+        let is_cached = || anyhow::Ok(files::if_present(Sha256::of_file(&cached))? == Some(*sha256));
+        if is_cached()? {
+            return Ok(cached);
+        }
+        let urls = match &artifact.origin {
+            Origin::File(path) => return check_local(path, *sha256),
+            _ if self.settings.offline => {
+                refuse!("{name} is not in the cache, and --offline forbids downloading it";
+                    "run once without --offline, or pass the --cache-dir of a run that had the network")
+            }
+            Origin::Urls(urls) => urls.clone(),
+            Origin::PythonIndex { index, project } => vec![simple_index::locate(self, index, project, name)?],
+        };
+        let _ours = FileLock::exclusive(&self.cache.partial(*sha256).with_extension("lock"), name)?;
+        if is_cached()? {
+            meter.skip(artifact.size.unwrap_or(0));
+            return Ok(cached);
+        }
+        if cached.exists() {
+            ui::warn(format_args!("the cached {name} is damaged, and is fetched again"));
+            meter.expect(artifact.size.unwrap_or(0));
+        }
+        let partial = Partial::resume(self.cache.partial(*sha256), meter);
+        self.download(name, &self.with_mirrors(&urls), Some(*sha256), artifact.size, &partial, meter)?;
+        Ok(cached)
+    }
+
+    /// Fetches one artifact on its own, as resolving does.
+    pub fn single(&self, artifact: &Artifact) -> Result<PathBuf> {
+        self.artifact(artifact, &Meter::new(artifact.size.filter(|_| self.lacks(artifact)).unwrap_or(0)))
+    }
+
+    /// Downloads a file whose hash nobody has stated, and returns its hash and size. Since that
+    /// hash is trusted from then on, the bytes must not be open to change on their way.
+    pub fn first_use(&self, url: &Url) -> Result<(Sha256, u64)> {
+        let name = shown(url);
+        let is_local = |url: &Url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+        if url.scheme() != "https" {
+            refuse!("{name} has no hash, and over plain HTTP anyone on the way could choose it";
+                "give its `sha256`, or use an HTTPS address");
+        }
+        if self.settings.offline {
+            refuse!("{name} has no hash yet, and --offline forbids downloading it"; "run once without --offline");
+        }
+        self.enter_cache()?;
+        let mut urls = self.with_mirrors(std::slice::from_ref(url));
+        urls.retain(|url| url.scheme() == "https" || is_local(url));
+        let path = self.cache.partial(Sha256::of(url.as_str()));
+        let _ours = FileLock::exclusive(&path.with_extension("lock"), &name)?;
+        let meter = Meter::new(0);
+        let sha256 = self.download(&name, &urls, None, None, &Partial::resume(path, &meter), &meter)?;
+        ui::alert(format_args!("Hashed {name}, which had no hash: {sha256}"));
+        Ok((sha256, fs_err::metadata(self.cache.artifact(sha256))?.len()))
+    }
+
+    /// Mirrors first, then the addresses themselves: the hash makes any source as good as another.
+    fn with_mirrors(&self, urls: &[Url]) -> Vec<Url> {
+        let mirrored = urls.iter().flat_map(|url| self.settings.mirrors_of(url));
+        let mut seen = HashSet::new();
+        mirrored.chain(urls.iter().cloned()).filter(|url| seen.insert(url.clone())).collect()
+    }
+
+    /// Completes `partial` from the first address that works, and moves it into the cache.
+    fn download(
+        &self,
+        name: &str,
+        urls: &[Url],
+        expected: Option<Sha256>,
+        expected_size: Option<u64>,
+        partial: &Partial<'_>,
+        meter: &Meter,
+    ) -> Result<Sha256> {
+        let (mut without_ranges, mut served_other_bytes) = (HashSet::new(), HashSet::new());
+        let mut most_received = partial.received();
+        http::first_success(name, urls, |url| {
+            // With no hash to check, pieces of two versions of the file could be joined unnoticed.
+            if expected.is_none() {
+                partial.discard()?;
+            }
+            let transfer = Transfer { fetcher: self, url, partial, meter, expected_size };
+            let mut outcome = transfer.run(expected.is_some() && !without_ranges.contains(url));
+            if matches!(outcome, Ok(Outcome::BadRange)) {
+                without_ranges.insert(url.clone());
+                outcome = transfer.run(false);
+            }
+            let best_before = most_received;
+            most_received = most_received.max(partial.received());
+            if let Err(failure) = outcome {
+                partial.save().map_err(Failure::local)?;
+                return Err(match failure {
+                    Failure::Passing(error, None) if most_received > best_before => Failure::Partway(error),
+                    failure => failure,
+                });
+            }
+            let found = files::if_present(Sha256::of_file(partial.path())).map_err(Failure::local)?;
+            let found = found.ok_or_else(|| Failure::passing(anyhow!("the partial download vanished")))?;
+            let is_page = is_web_page(partial.path());
+            let error = match expected {
+                Some(expected) if expected != found => mismatch(expected, found, partial.received(), is_page),
+                None if is_page => {
+                    problem("it is a web page, not a file", "give the direct link to the file")
+                }
+                _ => {
+                    files::rename(partial.path(), &self.cache.artifact(found)).map_err(Failure::Local)?;
+                    return partial.discard().map(|()| found);
+                }
+            };
+            partial.discard()?;
+            // Once may be damage on the way, or pieces that another address left.
+            Err(if served_other_bytes.insert(url.clone()) {
+                Failure::passing(error)
+            } else {
+                Failure::Lasting(error)
+            })
+        })
+    }
+
+    fn get(&self, url: &Url, headers: &reqwest::header::HeaderMap) -> Result<Response, Failure> {
+        let client = match &mut *lock(&self.client) {
+            Some(client) => client.clone(),
+            none => none.insert(http::client(&self.settings).map_err(Failure::Local)?).clone(),
+        };
+        http::get(&client, &self.settings, url, headers)
+    }
+
+    pub fn enter_cache(&self) -> Result<()> {
+        let mut held = lock(&self.cache_lock);
+        if held.is_none() {
+            *held = Some(self.cache.enter().context("cannot use the cache")?);
+        }
+        Ok(())
+    }
+}
+
+fn check_local(path: &Path, expected: Sha256) -> Result<PathBuf> {
+    match files::if_present(Sha256::of_file(path))? {
+        Some(found) if found == expected => Ok(path.to_owned()),
+        Some(found) => {
+            refuse!("{} has the wrong SHA-256\n    expected {expected}\n    found    {found}", path.display();
+                "{CHANGED_ADVICE}")
+        }
+        None => {
+            refuse!("there is no file at {}", path.display(); "put it there, or correct `path` in the manifest")
+        }
+    }
+}
+
+fn mismatch(expected: Sha256, found: Sha256, size: u64, is_page: bool) -> anyhow::Error {
+    let cause = format!("wrong SHA-256\n    expected {expected}\n    received {found} ({size} bytes)");
+    if is_page {
+        let next_step = "open the address in a browser: a login, a proxy or a captive portal is in the way";
+        return problem(format_args!("{cause}, which is a web page"), next_step);
+    }
+    problem(cause, CHANGED_ADVICE)
+}
+
+fn is_web_page(path: &Path) -> bool {
+    let mut head = Vec::new();
+    let _ = fs_err::File::open(path).and_then(|file| file.take(256).read_to_end(&mut head));
+    let head = head.trim_ascii_start().to_ascii_lowercase();
+    head.starts_with(b"<!doctype html") || head.starts_with(b"<html")
+}
+
+/// A counting semaphore.
+struct Slots(crossbeam_channel::Sender<()>, crossbeam_channel::Receiver<()>);
+
+struct Slot<'a>(&'a Slots);
+
+impl Slots {
+    fn new(count: usize) -> Self {
+        let (sender, receiver) = crossbeam_channel::bounded(count);
+        Self(sender, receiver)
+    }
+
+    fn take(&self) -> Slot<'_> {
+        let _ = self.0.send(());
+        Slot(self)
+    }
+}
+
+impl Drop for Slot<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.1.recv();
+    }
+}

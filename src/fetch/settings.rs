@@ -1,0 +1,170 @@
+//! What belongs to the machine and never reaches a lock: the cache, mirrors, proxy and credentials.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use percent_encoding::percent_decode_str;
+use rattler_conda_types::ChannelConfig;
+use serde::Deserialize;
+use url::Url;
+
+use crate::document::Document;
+use crate::error::{Advise, problem};
+use crate::refuse;
+
+pub const DEFAULT_CHANNEL: &str = "conda-forge";
+pub const DEFAULT_INDEX: &str = "pypi";
+
+/// The user's config file.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    pub cache_dir: Option<PathBuf>,
+    pub catalogs: Vec<PathBuf>,
+    pub proxy: Option<String>,
+    pub mirrors: BTreeMap<String, Vec<String>>,
+    pub credentials: BTreeMap<String, Credentials>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Credentials {
+    pub username: String,
+    pub password: Option<String>,
+    pub token: Option<String>,
+}
+
+impl Config {
+    /// Reads the file that `TFENV_CONFIG` names, or else the one in the user's config folder.
+    pub fn load() -> Result<Self> {
+        let usual =
+            || dirs::config_dir().map(|dir| dir.join("tfenv").join("config.toml")).filter(|p| p.exists());
+        let Some(path) = variable("TFENV_CONFIG").map(PathBuf::from).or_else(usual) else {
+            return Ok(Self::default());
+        };
+        let document = Document::read(&path).advise("correct TFENV_CONFIG, or unset it")?;
+        let mut config: Self = Document { holds_secrets: true, ..document }.parse()?;
+        for relative in config.cache_dir.iter_mut().chain(&mut config.catalogs) {
+            *relative = path.with_file_name("").join(&*relative);
+        }
+        Ok(config)
+    }
+}
+
+/// The value of an environment variable that is set and not empty.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// No URL in here holds a password: they are moved to `credentials`, so any may be shown.
+pub struct Settings {
+    pub cache_dir: PathBuf,
+    pub offline: bool,
+    pub proxy: Option<String>,
+    /// URL prefixes and what to try in their place, in order.
+    mirrors: Vec<(String, String)>,
+    credentials: Vec<(url::Origin, Credentials)>,
+    default_index: Url,
+}
+
+impl Settings {
+    /// `mirrors` are `FROM=TO` arguments, which come before those of `config`.
+    pub fn new(
+        config: Config,
+        cache_dir: Option<PathBuf>,
+        offline: bool,
+        mirrors: &[String],
+    ) -> Result<Self> {
+        let cache_dir = cache_dir.or(config.cache_dir).or_else(|| Some(dirs::cache_dir()?.join("tfenv")));
+        let mut settings = Self {
+            cache_dir: cache_dir
+                .ok_or_else(|| problem("this user has no cache folder", "pass --cache-dir"))?,
+            offline,
+            proxy: config.proxy,
+            mirrors: Vec::new(),
+            credentials: Vec::new(),
+            default_index: Url::clone(&uv_distribution_types::PYPI_URL),
+        };
+        for (origin, credentials) in config.credentials {
+            let origin = settings.admit(&origin).context("a key of `[credentials]` is wrong")?.origin();
+            settings.credentials.push((origin, credentials));
+        }
+        if let Some(index) = variable("PIP_INDEX_URL") {
+            settings.default_index = settings.admit(&index).context("PIP_INDEX_URL is wrong")?;
+        }
+        for mirror in mirrors {
+            let Some((from, to)) = mirror.split_once('=') else {
+                refuse!("a --mirror has no `=`"; "write it as FROM=TO, such as conda-forge=https://example.org/cf");
+            };
+            settings.add_mirror(from, to)?;
+        }
+        for (from, targets) in &config.mirrors {
+            targets.iter().try_for_each(|to| settings.add_mirror(from, to))?;
+        }
+        Ok(settings)
+    }
+
+    fn add_mirror(&mut self, from: &str, to: &str) -> Result<()> {
+        let from = match from {
+            DEFAULT_INDEX => self.index_url(from)?,
+            _ if from.contains("://") => self.admit(from)?,
+            _ => channel_url(from)?,
+        };
+        let to = self.admit(to).with_context(|| format!("the mirror for {from} is wrong"))?;
+        let without_slash = |url: Url| url.as_str().trim_end_matches('/').to_owned();
+        self.mirrors.push((without_slash(from), without_slash(to)));
+        Ok(())
+    }
+
+    /// Parses a URL of the user's, and keeps any credentials in it for its origin.
+    fn admit(&mut self, text: &str) -> Result<Url> {
+        let Some(mut url) = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+        else {
+            refuse!("it is not an HTTP or HTTPS URL"; "start it with `https://`");
+        };
+        if !url.username().is_empty() || url.password().is_some() {
+            let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+            let (username, password) = (decode(url.username()), url.password().map(decode));
+            self.credentials.push((url.origin(), Credentials { username, password, token: None }));
+            let _ = (url.set_username(""), url.set_password(None));
+        }
+        Ok(url)
+    }
+
+    pub fn credentials_for(&self, url: &Url) -> Option<&Credentials> {
+        let origin = url.origin();
+        self.credentials.iter().rfind(|(known, _)| *known == origin).map(|(_, credentials)| credentials)
+    }
+
+    /// The mirrors' addresses for `url`, in order. Empty if no mirror covers it.
+    pub fn mirrors_of(&self, url: &Url) -> Vec<Url> {
+        let rewrite = |(from, to): &(String, String)| {
+            let rest =
+                url.as_str().strip_prefix(from).filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
+            Url::parse(&format!("{to}{rest}")).ok()
+        };
+        self.mirrors.iter().filter_map(rewrite).collect()
+    }
+
+    /// The address, ending in `/`, of a Python index that a manifest or lock names.
+    pub fn index_url(&self, index: &str) -> Result<Url> {
+        match index {
+            DEFAULT_INDEX => folder_url(self.default_index.as_str()),
+            _ => folder_url(index).advise(format_args!("give `index` as a URL, or as \"{DEFAULT_INDEX}\"")),
+        }
+    }
+}
+
+/// The address, ending in `/`, of a conda channel that a manifest or lock names.
+pub fn channel_url(channel: &str) -> Result<Url> {
+    if channel.contains("://") {
+        return folder_url(channel);
+    }
+    let alias = ChannelConfig::default_with_root_dir(PathBuf::new()).channel_alias;
+    folder_url(alias.join(channel)?.as_str())
+}
+
+fn folder_url(text: &str) -> Result<Url> {
+    Url::parse(&format!("{}/", text.trim_end_matches('/'))).with_context(|| format!("`{text}` is not a URL"))
+}

@@ -1,0 +1,1 @@
+//! The reference VM and CI images.

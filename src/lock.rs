@@ -1,0 +1,164 @@
+//! The lock: every artifact with its SHA-256, and nothing of the machine that resolved it.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::digest::Sha256;
+use crate::document::Document;
+use crate::error::Advise;
+use crate::manifest::Manifest;
+use crate::platform::Platform;
+use crate::refuse;
+
+pub const FORMAT: u32 = 1;
+const HEADER: &str =
+    "# Written by `tfenv lock`. Keep it in version control, and change the manifest instead of this.\n";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lock {
+    pub version: u32,
+    pub platform: Platform,
+    /// The manifest's tables that the pins answer. The lock is current while these equal them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub requested: BTreeMap<String, toml::Table>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty", rename = "archive")]
+    pub archives: Vec<Archive>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conda: Vec<CondaPackage>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty", rename = "download")]
+    pub downloads: Vec<Download>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty", rename = "wheel")]
+    pub wheels: Vec<Wheel>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Archive {
+    pub name: String,
+    pub url: Option<String>,
+    pub path: Option<String>,
+    pub sha256: Sha256,
+    pub size: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CondaPackage {
+    pub name: String,
+    pub version: String,
+    /// As the manifest gives it: a name, or the URL of a channel that has none.
+    pub channel: String,
+    /// Below the channel: the subdir and the file name.
+    pub file: String,
+    pub sha256: Sha256,
+    pub size: Option<u64>,
+    pub license: Option<String>,
+    /// Names of packages in this lock.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub depends: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Wheel {
+    pub name: String,
+    pub version: String,
+    /// As the manifest gives it: a name, or the URL of an index that has none.
+    pub index: String,
+    pub file: String,
+    pub sha256: Sha256,
+    pub size: Option<u64>,
+}
+
+/// A vendor's file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Download {
+    pub tool: String,
+    /// Unique within the tool.
+    pub name: String,
+    pub version: String,
+    pub file: String,
+    /// Addresses of the same bytes, in order of preference.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub urls: Vec<url::Url>,
+    /// In place of `urls`: where the user keeps it, from the manifest's folder.
+    pub path: Option<String>,
+    pub sha256: Sha256,
+    pub size: Option<u64>,
+    pub license: Option<String>,
+    pub license_url: Option<String>,
+    /// What only this tool's code understands.
+    #[serde(default, skip_serializing_if = "toml::Table::is_empty")]
+    pub details: toml::Table,
+}
+
+/// What any entry of a lock pins.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Pin<'a> {
+    pub group: &'a str,
+    pub name: &'a str,
+    pub version: &'a str,
+    pub sha256: Sha256,
+}
+
+impl Lock {
+    pub fn empty(platform: Platform) -> Self {
+        let (archives, conda, downloads, wheels) = Default::default();
+        Self { version: FORMAT, platform, requested: BTreeMap::new(), archives, conda, downloads, wheels }
+    }
+
+    /// The text of the manifest's lock, if it has one.
+    pub fn find(manifest: &Manifest) -> Result<Option<Document>> {
+        if manifest.lock_path.exists() {
+            return Document::read(&manifest.lock_path).map(Some);
+        }
+        Ok(manifest.shipped_lock.map(|text| Document::new(manifest.lock_path.display().to_string(), text)))
+    }
+
+    pub fn parse(document: &Document) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Format {
+            version: u32,
+        }
+        let lock = document.parse::<Self>();
+        let version = match &lock {
+            Ok(lock) => lock.version,
+            Err(_) => document.parse::<Format>().map_or(FORMAT, |format| format.version),
+        };
+        if version != FORMAT {
+            refuse!("{} has format {version}, and this tfenv reads format {FORMAT}", document.name; "update tfenv");
+        }
+        lock.map_err(|error| anyhow::anyhow!("the lock is damaged: {error}"))
+            .advise("restore it from version control, or delete it and run `tfenv lock`")
+    }
+
+    pub fn to_text(&self) -> Result<String> {
+        Ok(format!("{HEADER}{}", toml::to_string(self)?))
+    }
+
+    pub fn conda_package(&self, name: &str) -> Option<&CondaPackage> {
+        self.conda.iter().find(|package| package.name == name)
+    }
+
+    pub fn downloads_of(&self, tool: &str) -> impl Iterator<Item = &Download> {
+        self.downloads.iter().filter(move |download| download.tool == tool)
+    }
+
+    pub fn pins(&self) -> impl Iterator<Item = Pin<'_>> {
+        let pin = |group, name, version, sha256| Pin { group, name, version, sha256 };
+        let archives = self.archives.iter().map(move |a| pin("archives", a.name.as_str(), "", a.sha256));
+        let conda =
+            self.conda.iter().map(move |p| pin("conda", p.name.as_str(), p.version.as_str(), p.sha256));
+        let wheels =
+            self.wheels.iter().map(move |w| pin("python", w.name.as_str(), w.version.as_str(), w.sha256));
+        let downloads = self
+            .downloads
+            .iter()
+            .map(move |d| pin(d.tool.as_str(), d.name.as_str(), d.version.as_str(), d.sha256));
+        archives.chain(conda).chain(downloads).chain(wheels)
+    }
+}

@@ -1,0 +1,142 @@
+//! What a manifest must satisfy beyond its types.
+
+use anyhow::Result;
+
+use super::{ArchiveTable, Manifest, Source, ToolTable};
+use crate::platform::Platform;
+use crate::unpack::names;
+
+/// Top-level names in a prefix that belong to tfenv and its tools.
+const RESERVED: &[&str] = &[
+    "bazel",
+    "conda",
+    "cuda",
+    "cudnn",
+    "gcc",
+    "git",
+    "jdk",
+    "msvc",
+    "msys2",
+    "perl",
+    "python",
+    "tensorflow",
+    "venv",
+];
+
+pub fn validate(manifest: &Manifest) -> Result<()> {
+    if let Some(prefix) = &manifest.prefix {
+        check_path(manifest, &["prefix"], prefix)?;
+    }
+    for (tool, table) in crate::tools::requested(manifest) {
+        check_tool(manifest, tool.name(), &table)?;
+    }
+    for (name, archive) in &manifest.archives {
+        check_archive(manifest, name, archive)?;
+    }
+    refuse_same_name(manifest, "archives", manifest.archives.keys())?;
+    refuse_same_name(manifest, "env", manifest.env.keys())?;
+    for channel in manifest.conda.iter().flat_map(|conda| &conda.channels) {
+        check_name_or_url(manifest, &["conda", "channels", channel], channel)?;
+    }
+    if let Some(index) = manifest.python.as_ref().and_then(|python| python.index.as_ref()) {
+        check_name_or_url(manifest, &["python", "index"], index)?;
+    }
+    Ok(())
+}
+
+fn check_tool(manifest: &Manifest, name: &str, table: &ToolTable) -> Result<()> {
+    let refusal = |key, cause, next_step| Err(manifest.error_at(&[name, key], cause, next_step));
+    match (&table.url, &table.path) {
+        (None, None) if table.sha256.is_some() => {
+            refusal("sha256", "`sha256` names no file", "add `url` or `path`, or remove it")
+        }
+        (None, None) => Ok(()),
+        (Some(_), Some(_)) => refusal("path", "a tool takes `url` or `path`, not both", "remove one"),
+        _ if table.source == Some(Source::CondaForge) => {
+            refusal("source", "`url` and `path` give a vendor's file", "remove `source`")
+        }
+        (Some(url), None) => check_url(manifest, &[name, "url"], url),
+        (None, Some(path)) => check_path(manifest, &[name, "path"], path),
+    }
+}
+
+fn check_archive(manifest: &Manifest, name: &str, archive: &ArchiveTable) -> Result<()> {
+    let at = |key| ["archives", name, key];
+    let lower = name.to_lowercase();
+    let is_plain = name.starts_with(char::is_alphanumeric)
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
+        && names::check(name, Platform::Windows).is_ok();
+    if !is_plain {
+        let next_step = "use ASCII letters, digits and `-_.+`, and no device name such as `aux`";
+        return Err(manifest.error_at(&at(""), format_args!("`{name}` cannot name a folder"), next_step));
+    }
+    if RESERVED.contains(&lower.as_str()) || lower.starts_with("env.") || lower.starts_with("tfenv.") {
+        let cause = format_args!("tfenv keeps the name `{name}` for itself");
+        return Err(manifest.error_at(&at(""), cause, format_args!("choose another, such as `my-{name}`")));
+    }
+    match (&archive.url, &archive.path) {
+        (Some(url), None) => check_url(manifest, &at("url"), url)?,
+        (None, Some(path)) => check_path(manifest, &at("path"), path)?,
+        _ => {
+            let cause = format_args!("the archive `{name}` needs exactly one of `url` and `path`");
+            return Err(manifest.error_at(&at("path"), cause, "give the one that says where the file is"));
+        }
+    }
+    let filters = archive.strip > 0 || !archive.include.is_empty() || !archive.exclude.is_empty();
+    if archive.unpack == Some(false) && filters {
+        let cause = "`strip`, `include` and `exclude` do nothing to a file that is not unpacked";
+        return Err(manifest.error_at(&at("unpack"), cause, "remove them, or `unpack = false`"));
+    }
+    for folder in &archive.bin {
+        let keys = ["archives", name, "bin", folder];
+        check_path(manifest, &keys, folder)?;
+        if folder.contains([':', ';']) || names::parts(folder).is_err() {
+            let next_step = "give a folder inside the archive, with no `:` or `;`";
+            return Err(manifest.error_at(&keys, format_args!("`{folder}` cannot go on PATH"), next_step));
+        }
+    }
+    Ok(())
+}
+
+fn check_path(manifest: &Manifest, keys: &[&str], path: &str) -> Result<()> {
+    if path.is_empty() || path.contains(char::is_control) {
+        let next_step = "write it with forward slashes: in double quotes, a backslash starts an escape";
+        return Err(manifest.error_at(keys, format_args!("{path:?} is not a usable path"), next_step));
+    }
+    Ok(())
+}
+
+fn check_url(manifest: &Manifest, keys: &[&str], text: &str) -> Result<()> {
+    let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    match url {
+        None => Err(manifest.error_at(keys, "this is not an HTTP or HTTPS URL", "start it with `https://`")),
+        Some(url)
+            if !url.username().is_empty() || url.password().is_some() || url.path().starts_with("/t/") =>
+        {
+            let next_step = "move them to `[credentials]` or `[mirrors]` in tfenv's config file";
+            Err(manifest.error_at(keys, "this URL holds credentials, which would reach the lock", next_step))
+        }
+        Some(_) => Ok(()),
+    }
+}
+
+fn check_name_or_url(manifest: &Manifest, keys: &[&str], text: &str) -> Result<()> {
+    let is_name = text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    if is_name { Ok(()) } else { check_url(manifest, keys, text) }
+}
+
+fn refuse_same_name<'a>(
+    manifest: &Manifest,
+    table: &str,
+    keys: impl Iterator<Item = &'a String>,
+) -> Result<()> {
+    let mut seen = std::collections::HashMap::new();
+    for key in keys {
+        if let Some(other) = seen.insert(manifest.target().fold(key), key) {
+            let cause = format_args!("`{other}` and `{key}` are one name on Windows");
+            return Err(manifest.error_at(&[table, key], cause, "rename or remove one of them"));
+        }
+    }
+    Ok(())
+}

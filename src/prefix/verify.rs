@@ -1,0 +1,45 @@
+//! Checking every file of a prefix against its hash.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::tree::{Node, Tree};
+use crate::unpack::Kind;
+use crate::{files, parallel};
+
+#[derive(Debug, Serialize)]
+pub struct Damage {
+    pub path: String,
+    /// `missing`, `changed`, or `attributes` for a lost execute bit or modification time.
+    pub fault: &'static str,
+}
+
+/// Python rewrites these as it sees fit, so they are neither checked nor treated as edits.
+pub fn is_bytecode(path: &str) -> bool {
+    path.ends_with(".pyc") && path.contains("/__pycache__/")
+}
+
+pub fn damage(root: &Path, tree: &Tree<'_>) -> Result<Vec<Damage>> {
+    let is_checked = |node: &&Node<'_>| !is_bytecode(&node.path) && !node.path.ends_with("/__pycache__");
+    let mut nodes: Vec<_> = tree.nodes().filter(is_checked).collect();
+    // Largest first, so that no thread is left alone with a huge file at the end.
+    nodes.sort_by_key(|node| match node.item.kind {
+        Kind::File { size, .. } => std::cmp::Reverse(size >> 20),
+        _ => std::cmp::Reverse(0),
+    });
+    let check = |node: &&Node<'_>| {
+        let (path, kind) = (root.join(&node.path), &node.item.kind);
+        let fault = if kind.has_content_of(&path)? {
+            (!kind.has_attributes_of(&path)?).then_some("attributes")
+        } else {
+            Some(if files::exists(&path) { "changed" } else { "missing" })
+        };
+        anyhow::Ok(fault.map(|fault| Damage { path: node.path.clone(), fault }))
+    };
+    let mut found: Vec<_> =
+        parallel::try_map(&nodes, parallel::cores(), check)?.into_iter().flatten().collect();
+    found.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(found)
+}

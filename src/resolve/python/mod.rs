@@ -1,0 +1,168 @@
+//! The venv's wheels, resolved for the target's platform and interpreter.
+
+mod projects;
+mod provider;
+mod target;
+
+use anyhow::Result;
+use pubgrub::{DefaultStringReporter, PubGrubError, Reporter};
+use uv_pep440::Version;
+use uv_pep508::Requirement;
+
+use self::projects::Projects;
+use self::provider::{Need, Node, Provider};
+use self::target::Target;
+use super::Resolver;
+use crate::error::problem;
+use crate::fetch::settings::DEFAULT_INDEX;
+use crate::lock::{Lock, Wheel};
+use crate::manifest::{Manifest, PythonTable};
+use crate::parallel::lock as locked;
+use crate::tools::python::Interpreter;
+use crate::{tools, ui};
+
+/// A requirement, and where the manifest has it.
+struct Wish<'a> {
+    need: Need,
+    keys: [&'a str; 3],
+}
+
+pub fn resolve(resolver: &Resolver<'_>, lock: &Lock) -> Result<Vec<Wheel>> {
+    let Resolver { manifest, previous, update, fetcher, .. } = resolver;
+    let (Some(table), Some(python)) = (&manifest.python, Interpreter::of(lock)) else {
+        return Ok(Vec::new());
+    };
+    let index = table.index.as_deref().unwrap_or(DEFAULT_INDEX).trim_end_matches('/');
+    let is_kept = |wheel: &&Wheel| wheel.index == index && !update.releases(&["python", &wheel.name]);
+    let kept: Vec<_> = previous.wheels.iter().filter(is_kept).collect();
+    let inputs = |lock: &Lock| {
+        let glibc = lock.requested.get("gcc").and_then(|gcc| gcc.get("glibc")).cloned();
+        (
+            ["python", "tensorflow"].map(|table| lock.requested.get(table).cloned()),
+            Interpreter::of(lock),
+            glibc,
+        )
+    };
+    if inputs(lock) == inputs(previous) && kept.len() == previous.wheels.len() {
+        return Ok(previous.wheels.clone());
+    }
+
+    let target = Target::new(manifest, &python)?;
+    ui::status(format_args!("Resolving wheels for {}", target.description));
+    let wishes = wishes(manifest, table, &python, &target)?;
+    let wanted: Vec<_> = wishes.iter().map(|wish| wish.need.clone()).collect();
+    let projects = Projects::new(fetcher, index, &target, kept);
+    let provider = Provider {
+        projects: &projects,
+        wanted: &wanted,
+        without_dependencies: wishes
+            .iter()
+            .filter(|w| w.keys[1] == "no-deps")
+            .map(|w| w.need.name.clone())
+            .collect(),
+        prerelease_allowed: Default::default(),
+        lacking_wheels: Default::default(),
+    };
+    provider.prepare(&wanted)?;
+    for wish in &wishes {
+        check_has_wheel(manifest, wish, &provider)?;
+    }
+    let solution = pubgrub::resolve(&provider, Node::Manifest, Version::new([0]))
+        .map_err(|error| unsolvable(manifest, error, &provider))?;
+
+    let mut wheels = Vec::new();
+    for (node, version) in solution {
+        let Node::Package(name, None) = node else { continue };
+        let project = projects.get(&name)?;
+        let Some(file) = project.wheels.get(&version) else { continue };
+        let sha256 = projects.sha256(&project, file)?;
+        let size =
+            projects.kept.iter().find(|wheel| wheel.sha256 == sha256).map_or(file.size, |wheel| wheel.size);
+        let (name, version, index) = (name.to_string(), version.to_string(), index.to_owned());
+        wheels.push(Wheel { name, version, index, file: file.name.clone(), sha256, size });
+    }
+    wheels.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(wheels)
+}
+
+fn wishes<'a>(
+    manifest: &Manifest,
+    table: &'a PythonTable,
+    python: &Interpreter,
+    target: &Target,
+) -> Result<Vec<Wish<'a>>> {
+    // What `python -m venv` would put there.
+    let seeds: &[&str] = if python.minor < 12 { &["pip", "setuptools"] } else { &["pip"] };
+    let packages = table.packages.iter().map(|text| ("packages", text.as_str()));
+    let no_deps = table.no_deps.iter().map(|text| ("no-deps", text.as_str()));
+    let mut wishes = Vec::new();
+    for (key, text) in packages.chain(no_deps).chain(seeds.iter().map(|text| ("index", *text))) {
+        let keys = ["python", key, text];
+        let refusal = |cause: &str| {
+            let next_step = "write a name with optional bounds, such as \"numpy>=1.16,<1.19\"";
+            manifest.error_at(&keys, format_args!("this is not a usable requirement: {cause}"), next_step)
+        };
+        let requirement: Requirement =
+            text.parse().map_err(|error: uv_pep508::Pep508Error| refusal(&error.message.to_string()))?;
+        let need = Need::new(&requirement)
+            .ok_or_else(|| refusal("it names a URL, and wheels come from the index"))?;
+        if requirement.evaluate_markers(&target.markers, &[]) {
+            wishes.push(Wish { need, keys });
+        }
+    }
+    Ok(wishes)
+}
+
+/// A wish that no wheel can meet gets an error at its own line, which the solver cannot give.
+fn check_has_wheel(manifest: &Manifest, wish: &Wish<'_>, provider: &Provider<'_>) -> Result<()> {
+    let Need { name, specifiers, .. } = &wish.need;
+    let (project, range) = (provider.projects.get(name)?, wish.need.range());
+    if provider.best(name, &project, &range).is_some() {
+        return Ok(());
+    }
+    let target = &provider.projects.target.description;
+    let cause = if !project.exists() {
+        format!("the index `{}` has no package `{name}`", provider.projects.index)
+    } else if project.releases.iter().any(|version| range.contains(version)) {
+        format!("`{name}{specifiers}` has no wheel for {target}, and tfenv builds nothing from source")
+    } else {
+        format!("no release of `{name}` matches `{specifiers}`")
+    };
+    let usable: Vec<_> =
+        project.wheels.iter().filter(|(v, file)| !v.any_prerelease() && !file.is_yanked).collect();
+    let next_step = if !project.exists() {
+        "check its spelling".to_owned()
+    } else if usable.is_empty() {
+        "choose another Python version, or install it afterwards with `tfenv run -- python -m pip install`"
+            .to_owned()
+    } else {
+        tools::offer_versions(usable.iter().map(|(version, _)| version.to_string()))
+    };
+    Err(manifest.error_at(&wish.keys, cause, next_step))
+}
+
+fn unsolvable(
+    manifest: &Manifest,
+    error: PubGrubError<Provider<'_>>,
+    provider: &Provider<'_>,
+) -> anyhow::Error {
+    let mut tree = match error {
+        PubGrubError::NoSolution(tree) => tree,
+        PubGrubError::ErrorRetrievingDependencies { source, .. }
+        | PubGrubError::ErrorChoosingVersion { source, .. }
+        | PubGrubError::ErrorInShouldCancel(source) => return source.0,
+    };
+    tree.collapse_no_versions();
+    let report = DefaultStringReporter::report(&tree)
+        .replace("the manifest ==0", "the manifest")
+        .replace("the manifest 0", "the manifest");
+    let mut cause = format!(
+        "the Python packages cannot be installed together{}\n{report}",
+        manifest.document.point_at(&["python", "packages"])
+    );
+    for name in locked(&provider.lacking_wheels).iter() {
+        cause +=
+            &format!("\nSome releases of {name} have no wheel for {}.", provider.projects.target.description);
+    }
+    problem(cause, "loosen one of the bounds above, or move a package to `no-deps`")
+}

@@ -1,0 +1,71 @@
+//! gcc and binutils with a sysroot, for Linux.
+
+use anyhow::Result;
+
+use super::{Site, Spec, Tool};
+use crate::location::Location;
+use crate::manifest::{Manifest, Source, ToolTable};
+
+const TRIPLE: &str = "x86_64-conda-linux-gnu";
+const DEFAULT_SYSROOT: &str = "2.17";
+/// The oldest glibc that a machine must have to run the packages and wheels in a prefix.
+const MIN_HOST_GLIBC: (u16, u16) = (2, 28);
+
+pub struct Gcc;
+
+/// The glibc that the machine must have. It has to run what the sysroot compiles, too.
+pub fn host_glibc(manifest: &Manifest) -> (u16, u16) {
+    let sysroot = manifest.gcc.as_ref().and_then(|gcc| gcc.glibc.as_ref()).map(|glibc| glibc.numbers());
+    match sysroot.as_deref() {
+        Some(&[2, minor, ..]) => MIN_HOST_GLIBC.max((2, minor.min(999) as u16)),
+        _ => MIN_HOST_GLIBC,
+    }
+}
+
+impl Tool for Gcc {
+    fn name(&self) -> &'static str {
+        "gcc"
+    }
+
+    fn table(&self, manifest: &Manifest) -> Option<ToolTable> {
+        manifest.gcc.as_ref().map(|gcc| gcc.common())
+    }
+
+    fn request(&self, manifest: &Manifest) -> Result<toml::Table> {
+        Ok(toml::Table::try_from(&manifest.gcc)?)
+    }
+
+    fn default_source(&self, _: &Manifest, _: &ToolTable) -> Source {
+        Source::CondaForge
+    }
+
+    fn conda_specs(&self, manifest: &Manifest, table: &ToolTable) -> Result<Vec<Spec>> {
+        if manifest.target().is_windows() {
+            let next_step = "remove it, or set `platform = \"linux-x86_64\"`";
+            return Err(manifest.error_at(&["gcc"], "`[gcc]` is for Linux only", next_step));
+        }
+        let glibc = manifest.gcc.as_ref().and_then(|gcc| gcc.glibc.as_ref());
+        let sysroot = format!("sysroot_linux-64 {}.*", glibc.map_or(DEFAULT_SYSROOT, |glibc| glibc.as_str()));
+        Ok(vec![Spec::new("gxx_linux-64", table.version.as_ref()), Spec { text: sysroot, key: "glibc" }])
+    }
+
+    fn check_location(&self, _: &Manifest, location: &Location) -> Result<()> {
+        super::require_plain_path("gcc", location)
+    }
+
+    /// The packages only have `x86_64-conda-linux-gnu-gcc` and the like. Without the plain names,
+    /// Bazel and most scripts would take the host's tools, or find none.
+    fn finish(&self, site: &mut Site<'_>) -> Result<()> {
+        site.require(
+            self.name(),
+            ["gcc", "g++", "ld", "ar"].map(|name| format!("conda/bin/{TRIPLE}-{name}")),
+        )?;
+        for name in site.tree.children("conda/bin") {
+            if let Some(plain) = name.strip_prefix(TRIPLE).and_then(|rest| rest.strip_prefix('-')) {
+                site.out.link_to(&format!("gcc/bin/{plain}"), &format!("conda/bin/{name}"))?;
+            }
+        }
+        site.env.add_to_path("gcc/bin");
+        Ok(())
+    }
+}
