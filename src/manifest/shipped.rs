@@ -19,4 +19,13 @@ macro_rules! shipped {
     };
 }
 
-pub const SHIPPED: &[Shipped] = &[shipped!("tf2.17-linux-gpu", locked), shipped!("tf2.17-linux-cpu", locked)];
+pub const SHIPPED: &[Shipped] = &[
+    shipped!("tf2.17-linux-gpu", locked),
+    shipped!("tf2.17-linux-cpu", locked),
+    shipped!("tf1.15-linux-gpu"),
+    shipped!("tf2.10-windows-gpu"),
+    shipped!("tf1.15-windows-gpu"),
+    shipped!("tf1.14-windows-gpu"),
+    shipped!("tf1.12-windows-gpu"),
+    shipped!("bazel-bootstrap-windows"),
+];
