@@ -1,0 +1,176 @@
+//! The versions that the rules relate, read from a manifest or a lock.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::built_in;
+use super::range::Range;
+use crate::lock::Lock;
+use crate::manifest::{Manifest, ToolTable, Version};
+use crate::platform::Platform;
+use crate::tools::TOOLS;
+
+/// What has a version. A version that is left out is chosen after those before it here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Part {
+    Tensorflow,
+    Cuda,
+    Cudnn,
+    Msvc,
+    Gcc,
+    Bazel,
+    Python,
+    Glibc,
+    Capability,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Known {
+    label: String,
+    /// Oldest first.
+    versions: Vec<Version>,
+    #[serde(default)]
+    aliases: BTreeMap<String, Version>,
+}
+
+static KNOWN: LazyLock<BTreeMap<Part, Known>> = LazyLock::new(|| built_in(include_str!("versions.toml")));
+
+impl Part {
+    /// The parts that have a table of their own.
+    pub const TOOLS: [Self; 7] =
+        [Self::Tensorflow, Self::Cuda, Self::Cudnn, Self::Msvc, Self::Gcc, Self::Bazel, Self::Python];
+
+    /// The table and the key that give it in a manifest.
+    pub fn keys(self) -> [&'static str; 2] {
+        match self {
+            Self::Tensorflow => ["tensorflow", "version"],
+            Self::Cuda => ["cuda", "version"],
+            Self::Cudnn => ["cudnn", "version"],
+            Self::Msvc => ["msvc", "version"],
+            Self::Gcc => ["gcc", "version"],
+            Self::Bazel => ["bazel", "version"],
+            Self::Python => ["python", "version"],
+            Self::Glibc => ["gcc", "glibc"],
+            Self::Capability => ["tensorflow", "compute-capabilities"],
+        }
+    }
+
+    pub fn tool(self) -> &'static str {
+        self.keys()[0]
+    }
+
+    pub fn table(self, manifest: &Manifest) -> Option<ToolTable> {
+        TOOLS.iter().find(|tool| tool.name() == self.tool())?.table(manifest)
+    }
+
+    pub fn compiler(platform: Platform) -> Self {
+        platform.pick(Self::Gcc, Self::Msvc)
+    }
+
+    pub fn known(self) -> &'static [Version] {
+        &KNOWN[&self].versions
+    }
+
+    /// What `written` stands for: 14.16 for MSVC "v141", and the newest 7.x for cuDNN "7".
+    pub fn meaning(self, written: &Version) -> Version {
+        let alias = KNOWN[&self].aliases.get(&written.as_str().to_lowercase());
+        let newest = self.known().iter().rfind(|known| written.matches(known.as_str()));
+        alias.or(newest).unwrap_or(written).clone()
+    }
+
+    /// The usual way to write `version` in a manifest.
+    pub fn spelling(self, version: &Version) -> Version {
+        let alias = KNOWN[&self].aliases.iter().find(|(_, meaning)| *meaning == version);
+        alias.and_then(|(alias, _)| alias.parse().ok()).unwrap_or_else(|| version.clone())
+    }
+
+    /// The version that `lock` pins.
+    pub fn locked(self, lock: &Lock) -> Option<Version> {
+        let (conda, component) = match self {
+            Self::Cuda => ("cuda-version", "cuda_cudart"),
+            Self::Gcc => ("gxx_linux-64", "gcc"),
+            _ => (self.tool(), self.tool()),
+        };
+        let mut downloads = lock.downloads_of(self.tool());
+        let download = lock.downloads_of(self.tool()).find(|d| d.name == component).or(downloads.next());
+        let version = download.map(|download| &download.version);
+        let version: Version = version.or(lock.conda_package(conda).map(|p| &p.version))?.parse().ok()?;
+        Some(version).filter(|version| !version.numbers().is_empty())
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&KNOWN[self].label)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Stack {
+    pub platform: Platform,
+    /// Whether TensorFlow is built with CUDA.
+    pub gpu: bool,
+    /// As they are written. Only the compute capability has several.
+    pub versions: Vec<(Part, Version)>,
+}
+
+impl Stack {
+    /// The versions that `manifest` gives.
+    pub fn written(manifest: &Manifest) -> Self {
+        let mut versions: Vec<_> =
+            Part::TOOLS.iter().filter_map(|&part| Some((part, part.table(manifest)?.version?))).collect();
+        versions.extend(manifest.gcc.iter().filter_map(|gcc| Some((Part::Glibc, gcc.glibc.clone()?))));
+        let gpu = manifest.wants_gpu();
+        let capabilities = manifest.tensorflow.iter().filter(|_| gpu).flat_map(|t| &t.compute_capabilities);
+        versions.extend(capabilities.map(|capability| (Part::Capability, capability.clone())));
+        Self { platform: manifest.target(), gpu, versions }
+    }
+
+    /// The versions that `lock` pins for the tools of `manifest`.
+    pub fn locked(manifest: &Manifest, lock: &Lock) -> Self {
+        let mut stack = Self::written(manifest);
+        for part in Part::TOOLS.into_iter().filter(|part| part.table(manifest).is_some()) {
+            if let Some(version) = part.locked(lock) {
+                stack = stack.with(part, &version);
+            }
+        }
+        stack
+    }
+
+    pub fn get(&self, part: Part) -> Option<&Version> {
+        self.versions.iter().find(|(known, _)| *known == part).map(|(_, version)| version)
+    }
+
+    pub fn with(&self, part: Part, version: &Version) -> Self {
+        let mut stack = self.clone();
+        stack.versions.retain(|(known, _)| *known != part);
+        stack.versions.push((part, version.clone()));
+        stack
+    }
+}
+
+/// The stacks that a row of data holds for. What it leaves out does not matter.
+#[derive(Debug, Default, Deserialize)]
+pub struct Condition {
+    pub platform: Option<Platform>,
+    pub gpu: Option<bool>,
+    #[serde(flatten)]
+    pub ranges: BTreeMap<Part, Range>,
+}
+
+impl Condition {
+    pub fn holds(&self, stack: &Stack) -> bool {
+        let is_in_range = |(part, range): (&Part, &Range)| {
+            let version = stack.get(*part).map(|version| part.meaning(version));
+            version.is_some_and(|version| !version.numbers().is_empty() && range.contains(&version))
+        };
+        self.platform.is_none_or(|platform| platform == stack.platform)
+            && self.gpu.is_none_or(|gpu| gpu == stack.gpu)
+            && self.ranges.iter().all(is_in_range)
+    }
+}

@@ -1,0 +1,92 @@
+//! The variables that keep configure.py from asking.
+
+use super::settings;
+use crate::check::{Part, Stack};
+use crate::env::Environment;
+use crate::tools::Site;
+use crate::tools::python::{Interpreter, VENV};
+
+/// Where conda-forge's CUDA for Linux keeps its headers, apart from the rest of the toolkit.
+const CONDA_TARGET: &str = "conda/targets/x86_64-linux";
+
+pub fn set(site: &mut Site<'_>, stack: &Stack) {
+    for (name, value) in settings::of(stack).flat_map(|setting| &setting.variables) {
+        site.env.set(name, value);
+    }
+    let is_before = |release: &[u32]| stack.get(Part::Tensorflow).is_some_and(|v| v.is_before(release));
+    if let Some(python) = Interpreter::of(site.lock).filter(|_| site.manifest.python.is_some()) {
+        site.env.set_path("PYTHON_BIN_PATH", &python.venv_program());
+        site.env.set_path("PYTHON_LIB_PATH", &python.site_packages(VENV));
+        // Bazel then brings a Python of its own, which must be the one that the wheel is for.
+        for name in ["TF_PYTHON_VERSION", "HERMETIC_PYTHON_VERSION"].iter().filter(|_| !is_before(&[2, 14])) {
+            site.env.set(name, format!("3.{}", python.minor));
+        }
+    }
+    if stack.gpu {
+        set_cuda(site, stack);
+        if !is_before(&[2, 18]) {
+            set_hermetic_cuda(site.env, stack);
+        }
+    }
+}
+
+fn set_cuda(site: &mut Site<'_>, stack: &Stack) {
+    // The names of the libraries are made of these: cudart64_100.dll, cudnn64_7.dll.
+    for (name, part, length) in [("TF_CUDA_VERSION", Part::Cuda, 2), ("TF_CUDNN_VERSION", Part::Cudnn, 1)] {
+        if let Some(version) = start(stack, part, length) {
+            site.env.set(name, version);
+        }
+    }
+    let capabilities = stack.versions.iter().filter(|(part, _)| *part == Part::Capability);
+    let capabilities: Vec<_> = capabilities.map(|(_, capability)| capability.as_str()).collect();
+    if !capabilities.is_empty() {
+        site.env.set("TF_CUDA_COMPUTE_CAPABILITIES", capabilities.join(","));
+    }
+
+    let mut roots: Vec<_> = site.env.get("CUDA_PATH").map(String::from).into_iter().collect();
+    if roots == [site.env.in_prefix("conda")] && site.has(CONDA_TARGET) {
+        roots.push(site.env.in_prefix(CONDA_TARGET));
+    }
+    if !roots.is_empty() {
+        site.env.set("CUDA_TOOLKIT_PATH", roots.join(","));
+    }
+    let cudnn = ["cuda", "conda", "conda/Library"]
+        .into_iter()
+        .find(|root| site.has(&format!("{root}/include/cudnn.h")));
+    if let Some(cudnn) = cudnn.map(|root| site.env.in_prefix(root)) {
+        site.env.set("CUDNN_INSTALL_PATH", &cudnn);
+        if !roots.contains(&cudnn) {
+            roots.push(cudnn);
+        }
+    }
+    if !roots.is_empty() {
+        site.env.set("TF_CUDA_PATHS", roots.join(","));
+    }
+
+    if site.manifest.gcc.is_some() {
+        // Not the link in gcc/bin: Bazel wants the path that the compiler finds its headers from.
+        site.env.set_path("GCC_HOST_COMPILER_PATH", "conda/bin/x86_64-conda-linux-gnu-gcc");
+        site.env.set_path("GCC_HOST_COMPILER_PREFIX", "gcc/bin");
+    }
+}
+
+/// From 2.18 Bazel downloads CUDA unless it is given one root that has both `include` and `lib`.
+fn set_hermetic_cuda(env: &mut Environment, stack: &Stack) {
+    let last = |name| env.get(name).and_then(|list| list.rsplit(',').next()).map(String::from);
+    let answers = [
+        ("HERMETIC_CUDA_VERSION", start(stack, Part::Cuda, 2).map(|version| version + ".0")),
+        ("HERMETIC_CUDNN_VERSION", start(stack, Part::Cudnn, 3)),
+        ("HERMETIC_CUDA_COMPUTE_CAPABILITIES", env.get("TF_CUDA_COMPUTE_CAPABILITIES").map(String::from)),
+        ("LOCAL_CUDA_PATH", last("CUDA_TOOLKIT_PATH")),
+        ("LOCAL_CUDNN_PATH", last("CUDNN_INSTALL_PATH")),
+    ];
+    for (name, value) in answers.into_iter().filter_map(|(name, value)| Some((name, value?))) {
+        env.set(name, value);
+    }
+}
+
+/// The first `length` numbers of the version of `part`.
+fn start(stack: &Stack, part: Part, length: usize) -> Option<String> {
+    let numbers: Vec<_> = stack.get(part)?.numbers().iter().take(length).map(u32::to_string).collect();
+    Some(numbers.join("."))
+}

@@ -1,0 +1,117 @@
+//! TensorFlow's source, and the answers that its configure script asks for.
+
+mod answers;
+mod bazelrc;
+mod settings;
+
+use anyhow::Result;
+
+pub use bazelrc::{BAZELRC, jobs_here};
+
+use super::{Site, Tool};
+use crate::check::Stack;
+use crate::location::Location;
+use crate::lock::{Download, Lock};
+use crate::manifest::{Manifest, Source, ToolTable, Version};
+use crate::refuse;
+use crate::resolve::Resolver;
+use crate::unpack::FileInfo;
+
+const NAME: &str = "tensorflow";
+const ARCHIVES: &str = "https://github.com/tensorflow/tensorflow/archive";
+
+/// The release's source archive, which is pinned but not installed.
+pub fn source(lock: &Lock) -> Option<&Download> {
+    lock.downloads_of(NAME).next()
+}
+
+pub struct Tensorflow;
+
+impl Tool for Tensorflow {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn table(&self, manifest: &Manifest) -> Option<ToolTable> {
+        manifest.tensorflow.as_ref().map(|table| table.common())
+    }
+
+    fn request(&self, manifest: &Manifest) -> Result<toml::Table> {
+        let mut table = manifest.tensorflow.clone().unwrap_or_default();
+        table.output_root = None;
+        // They move a pin only by deciding which CUDA fits.
+        if manifest.cuda.as_ref().is_none_or(|cuda| cuda.version.is_some()) {
+            table.compute_capabilities.clear();
+        }
+        Ok(toml::Table::try_from(table)?)
+    }
+
+    fn default_source(&self, _: &Manifest, _: &ToolTable) -> Source {
+        Source::Vendor
+    }
+
+    fn vendor_downloads(
+        &self,
+        resolver: &Resolver<'_>,
+        table: &ToolTable,
+        _: &Lock,
+    ) -> Result<Vec<Download>> {
+        let manifest = resolver.manifest;
+        let Some(wanted) = &table.version else {
+            let next_step = "add one, such as `version = \"2.17.1\"`";
+            return Err(manifest.error_at(
+                &[NAME],
+                "`[tensorflow]` does not say which release it is",
+                next_step,
+            ));
+        };
+        let is_own = table.url.is_some() || table.path.is_some();
+        let releases = resolver.catalog.releases(NAME, manifest.target());
+        let entry = releases.into_iter().rfind(|entry| !is_own && wanted.matches(&entry.version));
+        let version = entry.map_or_else(|| first_release(wanted), |entry| entry.version.clone());
+        let urls = match (entry, &table.url) {
+            (Some(entry), _) => entry.urls.clone(),
+            (None, Some(url)) => vec![url.parse()?],
+            (None, None) if is_own => Vec::new(),
+            (None, None) => vec![format!("{ARCHIVES}/v{version}.tar.gz").parse()?],
+        };
+        let path = table.path.as_ref().map(|path| path.replace('\\', "/"));
+        let known = table.sha256.or(entry.and_then(|entry| entry.sha256));
+        let (sha256, size) =
+            resolver.pin_file(&[NAME], urls.first().map(url::Url::as_str), path.as_deref(), known)?;
+        let own_name = path.as_deref().or(table.url.as_ref().and(urls.first()).map(url::Url::path));
+        let file = own_name.and_then(|name| name.rsplit('/').next()).filter(|name| !name.is_empty());
+        Ok(vec![Download {
+            name: NAME.to_owned(),
+            file: file.map_or_else(|| format!("{NAME}-{version}.tar.gz"), String::from),
+            size: size.or(entry.and_then(|entry| entry.size)),
+            license: Some("Apache-2.0".to_owned()),
+            version,
+            urls,
+            path,
+            sha256,
+            ..Download::default()
+        }])
+    }
+
+    /// TensorFlow splits lists of paths at commas, globs them, and puts them unquoted into commands.
+    fn check_location(&self, manifest: &Manifest, location: &Location) -> Result<()> {
+        if let Some(c) = location.runs_at.chars().find(|c| c.is_whitespace() || ",[]*?".contains(*c)) {
+            refuse!("TensorFlow does not build with tools under a path that holds {c:?}, as {} does", location.runs_at;
+                "pass a --prefix such as {}", location.platform.pick("/opt/tfenv", "C:/tf"));
+        }
+        bazelrc::output_root(manifest, location).map(drop)
+    }
+
+    fn finish(&self, site: &mut Site<'_>) -> Result<()> {
+        let stack = Stack::locked(site.manifest, site.lock);
+        answers::set(site, &stack);
+        let text = bazelrc::render(site, &stack)?;
+        site.out.bytes(BAZELRC, FileInfo::PLAIN, text)
+    }
+}
+
+/// The tag of a release that the catalogue lacks: "2.21" is "2.21.0".
+fn first_release(version: &Version) -> String {
+    format!("{version}{}", if version.as_str().split('.').count() == 2 { ".0" } else { "" })
+}
