@@ -31,6 +31,7 @@ pub mod provision;
 pub mod resolve;
 pub mod sbom;
 pub mod templates;
+pub mod toolchain;
 pub mod tools;
 pub mod ui;
 pub mod unpack;

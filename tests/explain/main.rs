@@ -4,6 +4,8 @@
 mod behaviour;
 mod fuzz;
 mod mutation;
+#[path = "../support/mod.rs"]
+mod support;
 mod variants;
 
 use std::collections::BTreeSet;
@@ -59,4 +61,17 @@ fn every_cause_has_a_sample_and_a_row_in_the_docs() {
     let mut documented: Vec<_> = rows.map(|row| row.split_once('`').unwrap().0).collect();
     documented.sort_unstable();
     assert_eq!(documented, known);
+}
+
+#[test]
+fn the_command_reads_a_file_or_its_input() {
+    let sandbox = support::Sandbox::new();
+    let log = |name| support::repository(&format!("tests/explain/logs/{name}.log"));
+    let failed = log("27-bazel-too-new");
+    sandbox.tfenv(&["explain", support::text(&failed)]).ok().says(&["Root cause: bazel-too-new", "fix:"]);
+    let mut piped = sandbox.command(support::TFENV);
+    piped.args(["explain", "--json"]).stdin(std::fs::File::open(failed).unwrap());
+    assert_eq!(support::run(&mut piped).ok().json()["causes"][0]["id"], "bazel-too-new");
+    assert_eq!(sandbox.tfenv(&["explain", support::text(&log("58-none"))]).ok().stdout, "");
+    sandbox.tfenv(&["explain", "absent.log"]).fails(&["absent.log"]);
 }

@@ -2,11 +2,14 @@
 #![allow(clippy::unwrap_used)]
 
 mod binaries;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::io::{Cursor, Write};
-use std::path::PathBuf;
 
 use binaries::{ARM64, NEEDED, RPATH, RUNPATH, X64, elf, pe};
+use tfenv::fetch::settings::{Config, DEFAULT_INDEX, Settings};
+use tfenv::fetch::{Artifact, Fetcher, Origin};
 use tfenv::imports::{Imports, Source, analyse};
 
 /// Writes `files` and analyses the first.
@@ -164,11 +167,22 @@ fn a_real_program_needs_the_system() {
 }
 
 #[test]
-#[ignore = "needs the tensorflow-gpu 1.13.1 win_amd64 wheel at TFENV_TEST_GPU_WHEEL"]
+#[ignore = "needs the Python index"]
 fn the_real_gpu_wheel_lacks_cuda() {
-    let wheel = PathBuf::from(std::env::var_os("TFENV_TEST_GPU_WHEEL").expect("TFENV_TEST_GPU_WHEEL is set"));
+    let cache = support::from_ci("TFENV_TEST_DIR").join("cache");
+    let fetcher = Fetcher::new(Settings::new(Config::default(), Some(cache), false, &[]).unwrap());
+    let artifact = Artifact {
+        name: "tensorflow_gpu-1.13.1-cp36-cp36m-win_amd64.whl".into(),
+        sha256: "148c9daac9ed30ba3c44c2ed081c5cd803b78a9682a869af6fada5f1c00a7893".parse().unwrap(),
+        size: None,
+        origin: Origin::PythonIndex { index: DEFAULT_INDEX.into(), project: "tensorflow-gpu".into() },
+    };
+    let wheel = fetcher.single(&artifact).unwrap();
+    let sandbox = support::Sandbox::new();
+    sandbox.provision("platform = 'windows-x86_64'").ok();
+    sandbox.tfenv(&["doctor", "--imports", support::text(&wheel)]).fails(&["cudnn64_7.dll is missing"]);
+
     let imports = analyse(&wheel, &[]).unwrap();
-    println!("{imports}");
     for name in ["cublas64_100.dll", "cudart64_100.dll", "cudnn64_7.dll", "cusolver64_100.dll"] {
         let library = imports.missing().find(|library| library.name == name).unwrap();
         assert!(library.needed_by.iter().any(|by| by == "tensorflow/python/_pywrap_tensorflow_internal.pyd"));

@@ -3,7 +3,7 @@
 
 #[path = "../explain/mutation.rs"]
 mod mutation;
-mod tensorflow;
+mod opt_in;
 
 use tfenv::workspace::{self, Declarations};
 

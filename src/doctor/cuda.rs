@@ -1,0 +1,73 @@
+//! Compiling a kernel against cuBLAS and cuDNN, and running it.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Bench, Verdict};
+use crate::refuse;
+use crate::toolchain::Toolchain;
+
+/// Exit codes of `kernel.cu`.
+const NO_GPU: i32 = 77;
+const OLD_DRIVER: i32 = 78;
+
+pub fn compile(bench: &Bench<'_>) -> Result<Verdict> {
+    let toolchain = bench.toolchain;
+    if !toolchain.has("cuda") {
+        return Ok(Verdict::lacking("cuda"));
+    }
+    bench.write("kernel.cu", include_str!("../../templates/doctor/kernel.cu"))?;
+    let mut nvcc = toolchain.command("nvcc", &bench.folder)?;
+    nvcc.args(["kernel.cu", "-o", &toolchain.platform().exe("kernel"), "-lcublas"]);
+    let (flag, libraries) =
+        if toolchain.has("cudnn") { ("-lcudnn", "cuBLAS and cuDNN") } else { ("-DWITHOUT_CUDNN", "cuBLAS") };
+    nvcc.arg(flag).args(architectures(toolchain));
+    nvcc.args(folders(toolchain, &["include"]).map(|folder| format!("-I{}", folder.display())));
+    for folder in library_folders(toolchain) {
+        nvcc.arg(format!("-L{}", folder.display()));
+        nvcc.args(toolchain.platform().pick(Some(format!("-Xlinker=-rpath={}", folder.display())), None));
+    }
+    bench.attempt(&mut nvcc)?.succeeded()?;
+    Ok(Verdict::passed(format!("nvcc compiled a kernel and linked it with {libraries}")))
+}
+
+/// Machine code for each of the manifest's capabilities, and PTX for the oldest, which any newer GPU can run.
+fn architectures(toolchain: &Toolchain) -> Vec<String> {
+    let capabilities = toolchain.manifest.tensorflow.iter().flat_map(|table| &table.compute_capabilities);
+    let numbers: BTreeSet<u32> = capabilities
+        .filter_map(|text| text.as_str().replace(|c: char| !c.is_ascii_digit(), "").parse().ok())
+        .collect();
+    let code = numbers.iter().map(|n| format!("-gencode=arch=compute_{n},code=sm_{n}"));
+    code.chain(numbers.first().map(|n| format!("-gencode=arch=compute_{n},code=compute_{n}"))).collect()
+}
+
+pub fn library_folders(toolchain: &Toolchain) -> impl Iterator<Item = PathBuf> {
+    folders(toolchain, toolchain.platform().pick(&["lib64", "lib"], &["lib/x64", "lib"]))
+}
+
+/// Those of `names` that exist under the roots of CUDA and cuDNN.
+fn folders(toolchain: &Toolchain, names: &[&str]) -> impl Iterator<Item = PathBuf> {
+    let roots: BTreeSet<_> = ["CUDA_PATH", "CUDNN_INSTALL_PATH"]
+        .iter()
+        .filter_map(|name| toolchain.environment.set.get(*name))
+        .collect();
+    let under = move |root| names.iter().map(move |name| PathBuf::from(root).join(name));
+    roots.into_iter().flat_map(under).filter(|folder| folder.is_dir())
+}
+
+pub fn run(bench: &Bench<'_>) -> Result<Verdict> {
+    let program = bench.built("kernel");
+    if !program.exists() {
+        return Ok(Verdict::skipped("no kernel was compiled"));
+    }
+    let run = bench.attempt(&mut bench.toolchain.command(program, &bench.folder)?)?;
+    match run.status.code() {
+        Some(NO_GPU) => Ok(Verdict::skipped(run.output.trim())),
+        Some(OLD_DRIVER) => {
+            refuse!("{}", run.output.trim(); "update NVIDIA's driver, or choose an older CUDA in the manifest")
+        }
+        _ => Ok(Verdict::passed(run.succeeded()?.trim())),
+    }
+}

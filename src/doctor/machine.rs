@@ -1,0 +1,49 @@
+//! What a build needs of the machine, and a prefix cannot bring.
+
+use anyhow::Result;
+
+use super::{Bench, Verdict, path};
+use crate::parallel;
+use crate::ui::{self, Bytes};
+
+/// Rules of thumb for a TensorFlow build, and so never more than a warning.
+const AMPLE_DISK: u64 = 30_000_000_000;
+const AMPLE_MEMORY: u64 = 16_000_000_000;
+
+pub fn driver(bench: &Bench<'_>) -> Result<Verdict> {
+    if !bench.toolchain.has("cuda") {
+        return Ok(Verdict::lacking("cuda"));
+    }
+    let Some(program) = path::inherited("nvidia-smi") else {
+        return Ok(Verdict::skipped("no nvidia-smi on PATH; compiling needs no driver"));
+    };
+    Ok(match bench.run(program, &["--query-gpu=driver_version,name", "--format=csv,noheader"]) {
+        Ok(gpus) => Verdict::passed(gpus.trim()),
+        Err(error) => {
+            Verdict::warning(error.to_string(), "to run on a GPU, install NVIDIA's driver and restart")
+        }
+    })
+}
+
+pub fn disk(bench: &Bench<'_>) -> Result<Verdict> {
+    let root = &bench.toolchain.prefix.root;
+    let free = fs4::available_space(root)?;
+    let detail = format!("{} free at {}", Bytes(free), root.display());
+    Ok(if free < AMPLE_DISK && bench.toolchain.has("tensorflow") {
+        Verdict::warning(detail, &format!("keep about {} free for Bazel's output", Bytes(AMPLE_DISK)))
+    } else {
+        Verdict::passed(detail)
+    })
+}
+
+pub fn memory(bench: &Bench<'_>) -> Result<Verdict> {
+    let mut system = sysinfo::System::new()?;
+    system.refresh_memory();
+    let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+    let detail = format!("{} for {}", Bytes(total), ui::count(parallel::cores(), "core"));
+    Ok(if total < AMPLE_MEMORY && bench.toolchain.has("tensorflow") {
+        Verdict::warning(detail, "if the compiler runs out of memory, build with `tfenv build -- --jobs=1`")
+    } else {
+        Verdict::passed(detail)
+    })
+}

@@ -1,0 +1,45 @@
+//! Importing the locked Python packages.
+
+use anyhow::{Result, ensure};
+
+use super::{Bench, Verdict};
+use crate::tools::python::{Interpreter, VENV};
+use crate::ui;
+use crate::unpack::Item;
+
+pub fn check(bench: &Bench<'_>) -> Result<Verdict> {
+    let toolchain = bench.toolchain;
+    let Some(python) = Interpreter::of(&toolchain.lock).filter(|_| toolchain.has("python")) else {
+        return Ok(Verdict::lacking("python"));
+    };
+    bench.ask("python", &["-c", "import ctypes, zlib; print(6 * 7)"])?;
+    let site_packages = format!("{}/", python.site_packages(VENV));
+    let wheels = toolchain.receipt.packages.iter().zip(bench.inventory).filter(|(p, _)| p.group == "python");
+    let mut modules: Vec<_> =
+        wheels.filter_map(|(wheel, items)| main_module(&wheel.name, items, &site_packages)).collect();
+    // setuptools refuses to be imported after pip.
+    modules.sort_by_key(|module| module == "pip");
+    let import = |modules: &str| bench.run("python", &["-c", &format!("import {modules}")]);
+    // One process is the quick way to pass; one for each module names all that are at fault.
+    if import(&modules.join(", ")).is_err() {
+        let fault = |module: &String| Some(format!("cannot import {module}: {}", import(module).err()?));
+        let faults: Vec<_> = modules.iter().filter_map(fault).collect();
+        ensure!(faults.is_empty(), "{}", faults.join("\n"));
+    }
+    Ok(Verdict::passed(format!("Python {} imported {}", python.version, ui::count(modules.len(), "package"))))
+}
+
+/// The outermost public module of a wheel, and of several the one most like its name.
+fn main_module(wheel: &str, items: &[Item], site_packages: &str) -> Option<String> {
+    let module = |item: &Item| {
+        let file = item.path.strip_prefix(site_packages)?;
+        let path =
+            file.strip_suffix("/__init__.py").or(file.strip_suffix(".py").filter(|p| !p.contains('/')))?;
+        let is_public = |part: &str| {
+            part.starts_with(char::is_alphabetic) && part.chars().all(|c| c.is_alphanumeric() || c == '_')
+        };
+        path.split('/').all(is_public).then(|| path.replace('/', "."))
+    };
+    let rank = |module: &String| (module.matches('.').count(), strsim::levenshtein(wheel, module));
+    items.iter().filter_map(module).min_by_key(rank)
+}

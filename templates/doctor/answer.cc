@@ -1,0 +1,15 @@
+// Needs the C++ library's headers, its compiled part, threads and unwinding.
+#include <iostream>
+#include <stdexcept>
+#include <string>
+#include <thread>
+
+int main() {
+  int product = 0;
+  std::thread([&product] { product = 6 * 7; }).join();
+  try {
+    throw std::runtime_error(std::to_string(product));
+  } catch (const std::exception& error) {
+    std::cout << error.what() << std::endl;
+  }
+}
