@@ -19,6 +19,8 @@ use crate::platform::Platform;
 /// Stands for the prefix in a value.
 pub const PREFIX: &str = "{{ prefix }}";
 
+pub const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+
 /// Names that bash, zsh or fish do not let a script set.
 const READ_ONLY: &[&str] = &[
     "_",
@@ -49,6 +51,9 @@ pub struct Environment {
     path: Vec<String>,
     /// conda's folders, which hold a bit of everything, and so come after those of `path`.
     late_path: Vec<String>,
+    /// Folders of the prefix to put in front of `LD_LIBRARY_PATH`.
+    #[serde(default)]
+    library_path: Vec<String>,
     set: BTreeMap<String, String>,
     unset: BTreeSet<String>,
 }
@@ -57,16 +62,18 @@ pub struct Environment {
 #[derive(Serialize)]
 pub struct Resolved {
     pub path: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub library_path: Vec<String>,
     pub set: BTreeMap<String, String>,
     pub unset: BTreeSet<String>,
 }
 
 impl Environment {
     pub fn new(platform: Platform) -> Self {
-        let (path, late_path, set) = Default::default();
+        let (path, late_path, library_path, set) = Default::default();
         // The host's Python settings would put its packages in front of the locked ones.
         let unset = ["PYTHONHOME", "PYTHONPATH"].map(String::from).into();
-        let mut environment = Self { platform, path, late_path, set, unset };
+        let mut environment = Self { platform, path, late_path, library_path, set, unset };
         environment.set("PYTHONNOUSERSITE", "1");
         environment.set("TFENV_PREFIX", PREFIX);
         environment
@@ -102,6 +109,13 @@ impl Environment {
     pub fn add_to_path(&mut self, folder: &str) {
         if !self.path.iter().any(|known| known == folder) {
             self.path.push(folder.to_owned());
+        }
+    }
+
+    /// The same for `LD_LIBRARY_PATH`, whose old value stays: in containers it leads to the GPU's driver.
+    pub fn add_to_library_path(&mut self, folder: &str) {
+        if !self.library_path.iter().any(|known| known == folder) {
+            self.library_path.push(folder.to_owned());
         }
     }
 
@@ -148,6 +162,7 @@ impl Environment {
     pub fn resolve(&self, location: &Location) -> Resolved {
         Resolved {
             path: self.path().map(|folder| location.path(folder)).collect(),
+            library_path: self.library_path.iter().map(|folder| location.path(folder)).collect(),
             set: self
                 .set
                 .iter()

@@ -6,16 +6,13 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::Resolved;
+use super::{LIBRARY_PATH, Resolved};
 use crate::error::problem;
 
 impl Resolved {
     /// A command for `program`, which is looked up on the environment's PATH.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Result<Command> {
-        let ours: Vec<_> = self.path.iter().map(PathBuf::from).collect();
-        let inherited = std::env::var_os("PATH").filter(|path| !path.is_empty());
-        let rest = inherited.iter().flat_map(std::env::split_paths).filter(|folder| !ours.contains(folder));
-        let path = std::env::join_paths(ours.iter().cloned().chain(rest))?;
+        let path = self.in_front_of("PATH", &self.path)?;
         // On its own, Windows would find only `.exe` files, and not `.bat` or `.cmd`.
         #[cfg(windows)]
         let program = which::which_in(&program, Some(&path), ".")
@@ -25,7 +22,19 @@ impl Resolved {
             command.env_remove(name);
         }
         command.envs(&self.set).env("PATH", path);
+        if !self.library_path.is_empty() {
+            command.env(LIBRARY_PATH, self.in_front_of(LIBRARY_PATH, &self.library_path)?);
+        }
         Ok(command)
+    }
+
+    /// The value of the list `name` once `folders` lead it.
+    pub fn in_front_of(&self, name: &str, folders: &[String]) -> Result<OsString> {
+        let ours: Vec<_> = folders.iter().map(PathBuf::from).collect();
+        let old = self.set.get(name).map(OsString::from).or(std::env::var_os(name));
+        let old = old.filter(|list| !list.is_empty());
+        let rest = old.iter().flat_map(std::env::split_paths).filter(|folder| !ours.contains(folder));
+        Ok(std::env::join_paths(ours.iter().cloned().chain(rest))?)
     }
 
     /// Hands the terminal to `program` and returns its exit code. On Linux it replaces this process.

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use minijinja::context;
 use minijinja::value::Serde;
 
-use super::{Environment, cmd};
+use super::{Environment, LIBRARY_PATH, cmd};
 use crate::location::Location;
 use crate::platform::Platform;
 use crate::templates;
@@ -40,11 +40,11 @@ impl Environment {
             Shell::Json => return Ok(serde_json::to_string_pretty(&resolved)? + "\n"),
         };
         let posix_path: Vec<_> = resolved.path.iter().map(|folder| posix(folder, self.platform)).collect();
+        let path = if shell == Shell::Powershell { &resolved.path } else { &posix_path };
+        let mut lists = vec![("PATH", path), (LIBRARY_PATH, &resolved.library_path)];
+        lists.retain(|(_, folders)| !folders.is_empty());
         let separator = self.platform.list_separator();
-        templates::render(
-            template,
-            context! { env => Serde(&resolved), posix_path => Serde(&posix_path), separator },
-        )
+        templates::render(template, context! { env => Serde(&resolved), lists => Serde(&lists), separator })
     }
 
     /// At the root it finds the prefix by its own path, so that it stays ASCII under any user name.
