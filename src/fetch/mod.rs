@@ -51,6 +51,11 @@ pub struct Artifact {
 pub enum Origin {
     /// Addresses of the same bytes, in order of preference.
     Urls(Vec<Url>),
+    /// Addresses that are only a guess, since the vendor asks for a login, and what to do if they fail.
+    Guessed {
+        urls: Vec<Url>,
+        next_step: String,
+    },
     File(PathBuf),
     /// A file, called as the artifact is, on a project's page of a Python index.
     PythonIndex {
@@ -95,7 +100,7 @@ impl Fetcher {
                 refuse!("{name} is not in the cache, and --offline forbids downloading it";
                     "run once without --offline, or pass the --cache-dir of a run that had the network")
             }
-            Origin::Urls(urls) => urls.clone(),
+            Origin::Urls(urls) | Origin::Guessed { urls, .. } => urls.clone(),
             Origin::PythonIndex { index, project } => vec![simple_index::locate(self, index, project, name)?],
         };
         let _ours = FileLock::exclusive(&self.cache.partial(*sha256).with_extension("lock"), name)?;
@@ -108,8 +113,14 @@ impl Fetcher {
             meter.expect(artifact.size.unwrap_or(0));
         }
         let partial = Partial::resume(self.cache.partial(*sha256), meter);
-        self.download(name, &self.with_mirrors(&urls), Some(*sha256), artifact.size, &partial, meter)?;
-        Ok(cached)
+        let outcome =
+            self.download(name, &self.with_mirrors(&urls), Some(*sha256), artifact.size, &partial, meter);
+        match (outcome, &artifact.origin) {
+            (Err(error), Origin::Guessed { next_step, .. }) => {
+                Err(problem(format_args!("{error:#}"), next_step))
+            }
+            (outcome, _) => outcome.map(|_| cached),
+        }
     }
 
     /// Fetches one artifact on its own, as resolving does.
