@@ -1,5 +1,6 @@
 //! The catalogue: vendors' files and indexes, as data that `--catalog` can extend or override.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -36,6 +37,21 @@ pub struct Entry {
     pub details: toml::Table,
 }
 
+impl Entry {
+    /// What sorts entries from the oldest version to the newest.
+    pub fn order(&self) -> Option<rattler_conda_types::Version> {
+        self.version.parse().ok()
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.tool, self.version)?;
+        self.variant.iter().try_for_each(|variant| write!(f, " ({variant})"))?;
+        self.platform.iter().try_for_each(|platform| write!(f, " for {platform}"))
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Catalog {
@@ -64,7 +80,7 @@ impl Catalog {
     pub fn releases(&self, tool: &str, platform: Platform) -> Vec<&Entry> {
         let suits = |entry: &&Entry| entry.tool == tool && entry.platform.is_none_or(|only| only == platform);
         let mut entries: Vec<_> = self.entries.iter().filter(suits).collect();
-        entries.sort_by_cached_key(|entry| entry.version.parse::<rattler_conda_types::Version>().ok());
+        entries.sort_by_cached_key(|entry| entry.order());
         entries
     }
 }

@@ -17,10 +17,28 @@ use crate::ui::{self, Bytes};
 pub struct List {
     #[command(flatten)]
     prefix: PrefixArg,
+    /// List the vendors' releases in the catalogue instead
+    #[arg(long, conflicts_with = "prefix")]
+    available: bool,
+}
+
+fn list_catalog(global: &Global) -> Result<()> {
+    let mut entries = global.catalog()?.entries;
+    entries.sort_by_cached_key(|entry| (entry.tool.clone(), entry.order(), entry.variant.clone()));
+    let mut rows = vec![["TOOL", "VERSION", "VARIANT", "PLATFORM", "HASH"].map(String::from)];
+    rows.extend(entries.iter().cloned().map(|entry| {
+        let platform = entry.platform.map_or("any".to_owned(), |platform| platform.to_string());
+        let hash = if entry.sha256.is_some() { "pinned" } else { "taken at lock time" };
+        [entry.tool, entry.version, entry.variant.unwrap_or_default(), platform, hash.to_owned()]
+    }));
+    global.print(&entries, ui::table(&rows))
 }
 
 impl List {
     pub fn run(self, global: &Global) -> Result<()> {
+        if self.available {
+            return list_catalog(global);
+        }
         let mut packages = self.prefix.find()?.installed()?.packages;
         packages.sort_by(|a, b| (&a.group, &a.name).cmp(&(&b.group, &b.name)));
         let mut rows = vec![["FROM", "NAME", "VERSION", "FILES", "SIZE"].map(String::from)];

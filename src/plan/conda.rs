@@ -31,7 +31,7 @@ pub fn packages(lock: &Lock) -> Result<Vec<Package>> {
         anyhow::Ok(PackageRecord { depends: pin.depends.clone(), ..record })
     };
     let ordered = PackageRecord::sort_topologically(lock.conda.iter().map(record).collect::<Result<_>>()?);
-    let python = Interpreter::of(lock).filter(|python| python.home == CONDA);
+    let python = Interpreter::of_conda(lock);
     let package = |pin: &CondaPackage| {
         let url = channel_url(&pin.channel)?.join(&format!("./{}", names::clean(&pin.file)?))?;
         let name = names::split(&pin.file).1.to_owned();

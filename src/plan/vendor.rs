@@ -22,9 +22,17 @@ pub fn packages(manifest: &Manifest, lock: &Lock) -> Result<Vec<Package>> {
 
 impl Download {
     pub fn artifact(&self, manifest: &Manifest) -> Artifact {
-        let origin = match &self.path {
-            Some(path) => Origin::File(manifest.locate(path)),
-            None => Origin::Urls(self.urls.clone()),
+        let Self { tool, file, sha256, .. } = self;
+        let origin = match (&self.path, self.details.get("login-url").and_then(toml::Value::as_str)) {
+            (Some(path), _) => Origin::File(manifest.locate(path)),
+            (None, Some(login)) => Origin::Guessed {
+                urls: self.urls.clone(),
+                next_step: format!(
+                    "this file needs a login. Fetch {login} in a browser, put it beside the manifest, \
+                     and add under `[{tool}]`:\n    path = \"{file}\"\n    sha256 = \"{sha256}\""
+                ),
+            },
+            (None, None) => Origin::Urls(self.urls.clone()),
         };
         Artifact { name: self.file.clone(), sha256: self.sha256, size: self.size, origin }
     }

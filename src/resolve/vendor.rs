@@ -12,12 +12,15 @@ use crate::tools;
 /// Adds to `lock` tool by tool, so that one can see what an earlier one has pinned.
 pub fn resolve(resolver: &Resolver<'_>, lock: &mut Lock) -> Result<()> {
     let Resolver { manifest, previous, update, .. } = resolver;
+    let mut moved = Vec::new();
     for (tool, table) in tools::requested(manifest) {
         if tools::source(tool, manifest, &table) != Source::Vendor {
             continue;
         }
         let is_settled = |name: &&str| {
-            lock.requested.get(*name) == previous.requested.get(*name) && !update.releases(&[name])
+            lock.requested.get(*name) == previous.requested.get(*name)
+                && !update.releases(&[name])
+                && !moved.contains(name)
         };
         let kept: Vec<_> = previous.downloads_of(tool.name()).cloned().collect();
         let released = kept.iter().any(|download| update.releases(&[&download.name]));
@@ -28,6 +31,7 @@ pub fn resolve(resolver: &Resolver<'_>, lock: &mut Lock) -> Result<()> {
             lock.downloads.extend(
                 downloads.into_iter().map(|download| Download { tool: tool.name().to_owned(), ..download }),
             );
+            moved.extend(lock.downloads_of(tool.name()).ne(&kept).then_some(tool.name()));
         }
     }
     // A stable sort: within a tool, the order is the one in which its files are laid over each other.

@@ -1,18 +1,33 @@
 //! Bazel.
 
-use anyhow::Result;
+use std::io::BufRead;
+use std::path::PathBuf;
 
-use super::{Site, Spec, Tool};
+use anyhow::Result;
+use url::Url;
+
+use super::{Index, Releases, Site, Spec, Tool};
 use crate::location::Location;
-use crate::manifest::{Manifest, ToolTable};
+use crate::lock::{Download, Lock};
+use crate::manifest::{Manifest, Source, ToolTable, Version};
+use crate::plan::{Package, Recipe};
+use crate::platform::Platform;
+use crate::resolve::Resolver;
 use crate::templates;
-use crate::unpack::FileInfo;
+use crate::unpack::{self, FileInfo, Writer};
 
 /// conda-forge's Bazel ships its install base unpacked, patched for the prefix. Bazel calls that
 /// corrupt unless every file in it is dated at least nine years ahead.
 pub const INSTALL_BASES: &str = "conda/share/bazel/install";
 
+/// The folder of the `bazel` that users run.
+const BIN: &str = "bazel/bin";
+
 pub struct Bazel;
+
+fn program(platform: Platform) -> String {
+    format!("{BIN}/{}", platform.exe("bazel"))
+}
 
 impl Tool for Bazel {
     fn name(&self) -> &'static str {
@@ -23,17 +38,38 @@ impl Tool for Bazel {
         manifest.bazel.clone()
     }
 
+    fn default_source(&self, manifest: &Manifest, table: &ToolTable) -> Source {
+        super::vendor_before(&[4], manifest, table)
+    }
+
     fn conda_specs(&self, _: &Manifest, table: &ToolTable) -> Result<Vec<Spec>> {
         Ok(vec![Spec::new("bazel", table.version.as_ref())])
+    }
+
+    fn vendor_downloads(
+        &self,
+        resolver: &Resolver<'_>,
+        table: &ToolTable,
+        _: &Lock,
+    ) -> Result<Vec<Download>> {
+        Releases::of(self.name(), resolver, table).with_index(&Checksum(resolver.manifest.target())).pin()
+    }
+
+    fn vendor_packages(&self, manifest: &Manifest, downloads: &[&Download]) -> Result<Vec<Package>> {
+        Ok(downloads.iter().map(|download| download.package(manifest, Binary)).collect())
     }
 
     fn check_location(&self, _: &Manifest, location: &Location) -> Result<()> {
         super::require_plain_path("Bazel", location)
     }
 
-    /// The package's own launcher loses the install base as soon as `--output_user_root` is given,
-    /// and splits arguments at spaces, so another goes in front of it.
     fn finish(&self, site: &mut Site<'_>) -> Result<()> {
+        if site.is_from_vendor(self.name()) {
+            site.env.add_to_path(BIN);
+            return site.require(self.name(), [program(site.platform())]);
+        }
+        // conda-forge's launcher loses the install base as soon as `--output_user_root` is given,
+        // and splits arguments at spaces, so another goes in front of it.
         let binary = "conda/bin/bazel-real";
         let base = site
             .tree
@@ -43,12 +79,49 @@ impl Tool for Bazel {
         if let Some(base) = base.filter(|_| site.has(binary)) {
             let context = minijinja::context! { binary => site.location.path(binary), install_base => site.location.path(&base) };
             site.out.bytes(
-                "bazel/bin/bazel",
+                &program(site.platform()),
                 FileInfo::PROGRAM,
                 templates::render(include_str!("../../templates/bazel.sh.j2"), context)?,
             )?;
-            site.env.add_to_path("bazel/bin");
+            site.env.add_to_path(BIN);
         }
         site.require_programs(self.name(), &["bazel"])
+    }
+}
+
+/// The one program of a release, which comes bare, in a zip, or in the zip behind an installer script.
+#[derive(Debug)]
+struct Binary;
+
+impl Recipe for Binary {
+    fn unpack(&self, files: &[PathBuf], location: &Location, out: &mut Writer) -> Result<()> {
+        let (platform, mut file) = (location.platform, unpack::open(&files[0])?);
+        let path = program(platform);
+        // The program is a zip too, so its first bytes decide.
+        if file.fill_buf()?.starts_with(platform.pick(b"\x7fELF", b"MZ")) {
+            return out.file(&path, FileInfo::PROGRAM, &mut file);
+        }
+        let member = platform.pick("bazel-real", "bazel.exe");
+        unpack::read_files(
+            &files[0],
+            |name| name == member,
+            |_, content| out.file(&path, FileInfo::PROGRAM, content),
+        )
+    }
+}
+
+/// The `.sha256` file that lies beside each release's program.
+struct Checksum(Platform);
+
+impl Index for Checksum {
+    fn address(&self, root: &Url, version: &Version) -> Option<Url> {
+        let file = self.0.exe(&format!("bazel-{version}-{}", self.0));
+        root.join(&format!("{version}/{file}.sha256")).ok().filter(|_| version.numbers().len() == 3)
+    }
+
+    fn downloads(&self, url: &Url, content: &[u8], version: &Version) -> Result<Vec<Download>> {
+        let sha256 = String::from_utf8_lossy(content).chars().take(64).collect::<String>().parse()?;
+        let url = url.as_str().trim_end_matches(".sha256").parse()?;
+        Ok(vec![Download { sha256, ..Download::at(Bazel.name(), version.as_str(), &url) }])
     }
 }

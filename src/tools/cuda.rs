@@ -2,9 +2,14 @@
 
 use anyhow::Result;
 
-use super::{Site, Spec, Tool};
+use super::nvidia::{self, Redist, TOOLKIT};
+use super::{Releases, Site, Spec, Tool};
 use crate::location::Location;
-use crate::manifest::{Manifest, ToolTable};
+use crate::lock::{Download, Lock};
+use crate::manifest::{Manifest, Source, ToolTable, Version};
+use crate::plan::Package;
+use crate::refuse;
+use crate::resolve::Resolver;
 
 /// The compiler, the programs that TensorFlow's crosstool calls, and what its sources include and link.
 const PACKAGES: &[&str] = &[
@@ -28,10 +33,15 @@ const PACKAGES: &[&str] = &[
 const HEADERS: &[&str] =
     &["cuda.h", "cublas_api.h", "cufft.h", "curand.h", "cusolver_common.h", "cusparse.h"];
 
+/// The first version whose nvcc is on conda-forge.
+const FIRST_ON_CONDA_FORGE: &[u32] = &[12];
+
 pub struct Cuda;
 
-fn predates_conda_forge(table: &ToolTable) -> bool {
-    table.version.as_ref().is_some_and(|version| version.is_before(&[12]))
+/// The major and minor version of the toolkit that `lock` takes from NVIDIA.
+pub fn vendor_release(lock: &Lock) -> Option<(u32, u32)> {
+    let version: Version = lock.downloads_of(Cuda.name()).next()?.version.parse().ok()?;
+    version.numbers().first_chunk().map(|&[major, minor]| (major, minor))
 }
 
 impl Tool for Cuda {
@@ -43,10 +53,17 @@ impl Tool for Cuda {
         manifest.cuda.clone()
     }
 
+    /// cuDNN is laid over the toolkit, so where that must be NVIDIA's, this is too.
+    fn default_source(&self, manifest: &Manifest, table: &ToolTable) -> Source {
+        match &manifest.cudnn {
+            Some(cudnn) if cudnn.has_own_file() || cudnn.source == Some(Source::Vendor) => Source::Vendor,
+            _ => super::vendor_before(FIRST_ON_CONDA_FORGE, manifest, table),
+        }
+    }
+
     fn conda_specs(&self, manifest: &Manifest, table: &ToolTable) -> Result<Vec<Spec>> {
-        if predates_conda_forge(table) {
-            let next_step =
-                "choose 12 or later; for the run-time libraries alone, list `cudatoolkit` under `[conda]`";
+        if table.version.as_ref().is_some_and(|version| version.is_before(FIRST_ON_CONDA_FORGE)) {
+            let next_step = "leave out `source` to take NVIDIA's installer, or choose 12 or later";
             return Err(manifest.error_at(
                 &["cuda", "version"],
                 "conda-forge has no nvcc before CUDA 12",
@@ -61,11 +78,41 @@ impl Tool for Cuda {
         Ok(specs)
     }
 
+    fn vendor_downloads(
+        &self,
+        resolver: &Resolver<'_>,
+        table: &ToolTable,
+        _: &Lock,
+    ) -> Result<Vec<Download>> {
+        let index = Redist::Toolkit(resolver.manifest.target());
+        let mut releases = Releases::of(self.name(), resolver, table).with_index(&index);
+        let cudnn = resolver.manifest.cudnn.as_ref().filter(|cudnn| !cudnn.has_own_file());
+        if let Some(wanted) = cudnn.and_then(|cudnn| cudnn.version.as_ref())
+            && table.version.is_none()
+        {
+            let builds = resolver.catalog.releases("cudnn", resolver.manifest.target());
+            let builds: Vec<_> = builds.into_iter().filter(|build| wanted.matches(&build.version)).collect();
+            // With no such build, it is `[cudnn]` that has an error to give.
+            releases = releases.only_for(&format!("cuDNN {wanted}"), |cuda| {
+                builds.is_empty()
+                    || builds.iter().any(|build| super::cudnn::is_built_for(build, &cuda.version))
+            });
+        }
+        nvidia::pin(&releases, "NVIDIA End User License Agreement")
+    }
+
+    fn vendor_packages(&self, manifest: &Manifest, downloads: &[&Download]) -> Result<Vec<Package>> {
+        nvidia::packages(manifest, downloads)
+    }
+
     fn check_location(&self, _: &Manifest, location: &Location) -> Result<()> {
         super::require_plain_path("nvcc", location)
     }
 
     fn finish(&self, site: &mut Site<'_>) -> Result<()> {
+        if site.is_from_vendor(self.name()) {
+            return finish_toolkit(site);
+        }
         let root = site.platform().pick("conda", "conda/Library");
         let include = site.platform().pick("targets/x86_64-linux/include", "include");
         site.require_programs(self.name(), &["nvcc"])?;
@@ -74,5 +121,39 @@ impl Tool for Cuda {
         site.env.set_path("CUDA_PATH", root);
         site.env.set_path("CUDA_HOME", root);
         Ok(())
+    }
+}
+
+fn finish_toolkit(site: &mut Site<'_>) -> Result<()> {
+    nvidia::require(site, Cuda.name())?;
+    let release = vendor_release(site.lock);
+    release.map_or(Ok(()), |release| check_release(site, release))?;
+    site.env.set_path("CUDA_PATH", TOOLKIT);
+    site.env.set_path("CUDA_HOME", TOOLKIT);
+    site.env.add_to_path(&format!("{TOOLKIT}/bin"));
+    for folder in ["lib64", "extras/CUPTI/lib64", "extras/CUPTI/libx64"] {
+        let folder = format!("{TOOLKIT}/{folder}");
+        match site.platform().is_windows() {
+            _ if !site.has(&folder) => {}
+            true => site.env.add_to_path(&folder),
+            false => site.env.add_to_library_path(&folder),
+        }
+    }
+    if let Some((major, minor)) = release.filter(|_| site.platform().is_windows()) {
+        site.env.set_path(&format!("CUDA_PATH_V{major}_{minor}"), TOOLKIT);
+    }
+    Ok(())
+}
+
+/// The version of the user's own file is only their word, and cuDNN was chosen by it.
+fn check_release(site: &Site<'_>, (major, minor): (u32, u32)) -> Result<()> {
+    let header = site.read_text(&format!("{TOOLKIT}/include/cuda.h"))?;
+    let defined = |line: &str| line.strip_prefix("#define CUDA_VERSION")?.trim().parse::<u32>().ok();
+    match header.lines().find_map(defined).map(|number| (number / 1000, number % 1000 / 10)) {
+        Some(found) if found != (major, minor) => {
+            refuse!("the toolkit is CUDA {}.{}, and not {major}.{minor}", found.0, found.1;
+                "correct `version` under `[cuda]`, or give another file")
+        }
+        _ => Ok(()),
     }
 }

@@ -1,11 +1,35 @@
-//! cuDNN. The solver picks the build that suits the manifest's CUDA.
+//! cuDNN, in the build that suits the manifest's CUDA, and from the same source.
 
 use anyhow::Result;
 
-use super::{Site, Spec, Tool};
-use crate::manifest::{Manifest, ToolTable};
+use super::cuda::{self, Cuda};
+use super::nvidia::{self, Redist, TOOLKIT};
+use super::{Releases, Site, Spec, Tool};
+use crate::catalog::Entry;
+use crate::lock::{Download, Lock};
+use crate::manifest::{Manifest, Source, ToolTable, Version};
+use crate::plan::Package;
+use crate::resolve::Resolver;
 
 pub struct Cudnn;
+
+/// A build's `variant` is the start of the CUDA versions that it works with.
+pub fn is_built_for(build: &Entry, cuda: &str) -> bool {
+    build.variant.as_ref().is_none_or(|start| start.parse().is_ok_and(|start: Version| start.matches(cuda)))
+}
+
+fn cuda_source(manifest: &Manifest) -> Option<Source> {
+    manifest.cuda.as_ref().map(|table| super::source(&Cuda, manifest, table))
+}
+
+/// Neither source can see the other's CUDA, so a mix would get a build for the wrong one.
+fn require_source(manifest: &Manifest, source: Source) -> Result<()> {
+    if cuda_source(manifest).is_some_and(|cuda| cuda != source) {
+        let cause = "cuDNN must come from the same source as CUDA";
+        return Err(manifest.error_at(&["cudnn", "source"], cause, "give both tables the same `source`"));
+    }
+    Ok(())
+}
 
 impl Tool for Cudnn {
     fn name(&self) -> &'static str {
@@ -16,11 +40,56 @@ impl Tool for Cudnn {
         manifest.cudnn.clone()
     }
 
-    fn conda_specs(&self, _: &Manifest, table: &ToolTable) -> Result<Vec<Spec>> {
+    fn default_source(&self, manifest: &Manifest, _: &ToolTable) -> Source {
+        cuda_source(manifest).unwrap_or(manifest.target().pick(Source::CondaForge, Source::Vendor))
+    }
+
+    fn conda_specs(&self, manifest: &Manifest, table: &ToolTable) -> Result<Vec<Spec>> {
+        require_source(manifest, Source::CondaForge)?;
         Ok(vec![Spec::new("cudnn", table.version.as_ref())])
     }
 
+    fn vendor_downloads(
+        &self,
+        resolver: &Resolver<'_>,
+        table: &ToolTable,
+        lock: &Lock,
+    ) -> Result<Vec<Download>> {
+        const LICENSE: &str = "NVIDIA cuDNN Software License Agreement";
+        let manifest = resolver.manifest;
+        require_source(manifest, Source::Vendor)?;
+        let releases = Releases::of(self.name(), resolver, table);
+        match cuda::vendor_release(lock) {
+            Some((major, minor)) => {
+                let (cuda, index) = (format!("{major}.{minor}"), Redist::Cudnn(manifest.target(), major));
+                let releases = releases.only_for(&format!("CUDA {cuda}"), |build| is_built_for(build, &cuda));
+                nvidia::pin(&releases.with_index(&index), LICENSE)
+            }
+            None if table.has_own_file() => nvidia::pin(&releases, LICENSE),
+            None => Err(manifest.error_at(
+                &["cudnn"],
+                "cuDNN has a build for each CUDA, and the manifest does not say which",
+                "give `[cuda]` a `version` such as \"11.2\", or give cuDNN's file by `url` or `path`",
+            )),
+        }
+    }
+
+    fn follows(&self) -> &'static [&'static str] {
+        &["cuda", "tensorflow"]
+    }
+
+    fn vendor_packages(&self, manifest: &Manifest, downloads: &[&Download]) -> Result<Vec<Package>> {
+        nvidia::packages(manifest, downloads)
+    }
+
     fn finish(&self, site: &mut Site<'_>) -> Result<()> {
+        if site.is_from_vendor(self.name()) {
+            match site.platform().is_windows() {
+                true => site.env.add_to_path(&format!("{TOOLKIT}/bin")),
+                false => site.env.add_to_library_path(&format!("{TOOLKIT}/lib64")),
+            }
+            return nvidia::require(site, self.name());
+        }
         let include = site.platform().pick("conda/include", "conda/Library/include");
         site.require(self.name(), [format!("{include}/cudnn.h")])?;
         // conda-forge keeps cuDNN apart from the toolkit, which is the only place where nvcc looks.

@@ -8,19 +8,23 @@ mod git;
 mod jdk;
 pub mod msvc;
 pub mod msys2;
+pub mod nvidia;
 mod perl;
 pub mod python;
+mod releases;
 mod site;
 pub mod tensorflow;
 
 use anyhow::Result;
 
+pub use releases::{Index, Releases};
 pub use site::Site;
 
 use crate::location::Location;
 use crate::lock::{Download, Lock};
 use crate::manifest::{Manifest, Source, ToolTable, Version};
 use crate::plan::Package;
+use crate::plan::archive::Unpacked;
 use crate::refuse;
 use crate::resolve::Resolver;
 
@@ -110,8 +114,22 @@ pub fn requested(manifest: &Manifest) -> impl Iterator<Item = (&'static dyn Tool
 }
 
 pub fn source(tool: &dyn Tool, manifest: &Manifest, table: &ToolTable) -> Source {
-    let own_file = (table.url.is_some() || table.path.is_some()).then_some(Source::Vendor);
+    let own_file = table.has_own_file().then_some(Source::Vendor);
     table.source.or(own_file).unwrap_or_else(|| tool.default_source(manifest, table))
+}
+
+/// The default source of a tool that conda-forge has for Linux only from the version `first` on.
+fn vendor_before(first: &[u32], manifest: &Manifest, table: &ToolTable) -> Source {
+    let is_older = table.version.as_ref().is_some_and(|version| version.is_before(first));
+    if is_older || manifest.target().is_windows() { Source::Vendor } else { Source::CondaForge }
+}
+
+/// Each of `downloads` unpacked, less its first `strip` folders, to the folder of its tool's name.
+fn unpacked(manifest: &Manifest, downloads: &[&Download], strip: usize) -> Vec<Package> {
+    let package = |download: &&Download| {
+        download.package(manifest, Unpacked { folder: download.tool.clone(), strip, ..Unpacked::default() })
+    };
+    downloads.iter().map(package).collect()
 }
 
 fn lacks_source(tool: &str, manifest: &Manifest, kind: &str) -> anyhow::Error {
@@ -131,12 +149,16 @@ pub fn offer_versions(versions: impl DoubleEndedIterator<Item = String>) -> Stri
 
 /// For tools that put the prefix, unquoted, into compiler flags and shell commands.
 fn require_plain_path(tool: &str, location: &Location) -> Result<()> {
-    let is_special = |c: &char| c.is_whitespace() || "\"'`$&|;<>()[]{}*?#,=\\".contains(*c);
-    match location.runs_at.chars().find(is_special) {
-        Some(c) if !location.platform.is_windows() => {
-            refuse!("{tool} does not work under a path that holds {c:?}, as {} does", location.runs_at;
-                "pass a --prefix such as /opt/tfenv or ~/tfenv")
-        }
-        _ => Ok(()),
+    let platform = location.platform;
+    // On Windows they pass paths on in the machine's code page, and `!` is special to batch files.
+    let is_special = |c: &char| {
+        c.is_whitespace()
+            || "\"'`$&|;<>()[]{}*?#,=".contains(*c)
+            || platform.pick(*c == '\\', *c == '!' || !c.is_ascii())
+    };
+    if let Some(c) = location.runs_at.chars().find(is_special) {
+        refuse!("{tool} does not work under a path that holds {c:?}, as {} does", location.runs_at;
+            "pass a --prefix such as {}", platform.pick("/opt/tfenv or ~/tfenv", "C:/tf"));
     }
+    Ok(())
 }

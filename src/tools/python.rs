@@ -1,14 +1,21 @@
 //! Python, and the venv around the locked wheels.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
-use super::{CONDA, Site, Spec, Tool};
-use crate::lock::Lock;
+use super::{CONDA, Releases, Site, Spec, Tool};
+use crate::location::Location;
+use crate::lock::{Download, Lock};
 use crate::manifest::{Manifest, Source, ToolTable};
+use crate::plan::{Package, Recipe};
 use crate::platform::Platform;
-use crate::unpack::{FileInfo, names};
+use crate::resolve::Resolver;
+use crate::unpack::{FileInfo, Writer, names};
 
 pub const VENV: &str = "venv";
+/// The folder of the prefix for python-build-standalone.
+const STANDALONE: &str = "python";
 
 /// The CPython 3 that a lock holds.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,17 +29,24 @@ pub struct Interpreter {
 }
 
 impl Interpreter {
+    /// The one that the venv is made on.
     pub fn of(lock: &Lock) -> Option<Self> {
+        match lock.downloads_of(Python.name()).next() {
+            Some(download) => Self::new(lock.platform, STANDALONE, &download.version, &download.file),
+            None => Self::of_conda(lock),
+        }
+    }
+
+    /// conda's, which another package may bring along beside the vendor's.
+    pub fn of_conda(lock: &Lock) -> Option<Self> {
         let package = lock.conda_package("python")?;
-        let minor = package.version.strip_prefix("3.")?.split('.').next()?.parse().ok()?;
-        let is_free_threaded = package.file.contains(&format!("_cp3{minor}t."));
-        Some(Self {
-            platform: lock.platform,
-            home: CONDA,
-            version: package.version.clone(),
-            minor,
-            is_free_threaded,
-        })
+        Self::new(lock.platform, CONDA, &package.version, &package.file)
+    }
+
+    fn new(platform: Platform, home: &'static str, version: &str, file: &str) -> Option<Self> {
+        let minor = version.strip_prefix("3.")?.split('.').next()?.parse().ok()?;
+        let is_free_threaded = file.contains(&format!("_cp3{minor}t.")) || file.contains("-freethreaded");
+        Some(Self { platform, home, version: version.to_owned(), minor, is_free_threaded })
     }
 
     /// `site-packages` under `root`, which is `home` or the venv.
@@ -87,11 +101,38 @@ impl Tool for Python {
         Ok(vec![Spec::new("python", table.version.as_ref()), Spec::new("python >=3.5", None)])
     }
 
+    fn vendor_downloads(
+        &self,
+        resolver: &Resolver<'_>,
+        table: &ToolTable,
+        _: &Lock,
+    ) -> Result<Vec<Download>> {
+        let (manifest, downloads) = (resolver.manifest, Releases::of(self.name(), resolver, table).pin()?);
+        if downloads
+            .iter()
+            .any(|d| Interpreter::new(manifest.target(), STANDALONE, &d.version, &d.file).is_none())
+        {
+            let cause = "wheels are chosen by the version of Python, and that of this file is not known";
+            return Err(manifest.error_at(
+                &["python", "version"],
+                cause,
+                "state it, as in `version = \"3.11.9\"`",
+            ));
+        }
+        Ok(downloads)
+    }
+
+    fn vendor_packages(&self, manifest: &Manifest, downloads: &[&Download]) -> Result<Vec<Package>> {
+        Ok(downloads.iter().map(|download| download.package(manifest, Standalone)).collect())
+    }
+
     /// Makes what `python -m venv` would, without running a Python that may be another system's.
     fn finish(&self, site: &mut Site<'_>) -> Result<()> {
         let Some(python) = Interpreter::of(site.lock) else { return site.require(self.name(), ["python"]) };
         let (base, scripts) = (python.base_program(), python.scripts(VENV));
-        site.require(self.name(), [&base])?;
+        let library = python.site_packages(python.home).replace("site-packages", "os.py");
+        let own_needs = site.is_from_vendor(self.name()).then_some(&library);
+        site.require(self.name(), [&base].into_iter().chain(own_needs))?;
         let home = site.location.path(names::split(&base).0);
         let config =
             format!("home = {home}\ninclude-system-site-packages = false\nversion = {}\n", python.version);
@@ -107,6 +148,20 @@ impl Tool for Python {
         site.env.add_to_path(&scripts);
         site.env.set_path("VIRTUAL_ENV", VENV);
         Ok(())
+    }
+}
+
+/// An archive of python-build-standalone. The full ones keep the installation beside their build files.
+#[derive(Debug)]
+struct Standalone;
+
+impl Recipe for Standalone {
+    fn unpack(&self, files: &[PathBuf], _: &Location, out: &mut Writer) -> Result<()> {
+        out.extract(&files[0], |name| {
+            let rest = names::below(name, "python")?;
+            let is_wanted = !rest.starts_with("build/") && !matches!(rest, "build" | "install");
+            is_wanted.then(|| names::join(STANDALONE, names::below(rest, "install").unwrap_or(rest)))
+        })
     }
 }
 

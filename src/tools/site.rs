@@ -37,6 +37,11 @@ impl Site<'_> {
         self.tree.follow(path).is_some()
     }
 
+    /// The lock decides this, since the manifest may leave out the version that the source depends on.
+    pub fn is_from_vendor(&self, tool: &str) -> bool {
+        self.lock.downloads_of(tool).next().is_some()
+    }
+
     /// Names every one of `paths` that `tool` lacks.
     pub fn require(&self, tool: &str, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
         let missing: Vec<_> = paths.into_iter().filter(|path| !self.has(path.as_ref())).collect();

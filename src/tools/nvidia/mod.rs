@@ -1,0 +1,21 @@
+//! What CUDA and cuDNN share when they come from NVIDIA: the index, and the one toolkit tree.
+
+mod layout;
+mod redist;
+
+use anyhow::Result;
+
+pub use layout::{packages, require};
+pub use redist::Redist;
+
+use super::Releases;
+use crate::lock::Download;
+
+/// The folder of the prefix that holds the toolkit, and cuDNN with it.
+pub const TOOLKIT: &str = "cuda";
+
+/// Pins `releases` under `license`, which the user is then asked to accept.
+pub fn pin(releases: &Releases<'_>, license: &str) -> Result<Vec<Download>> {
+    let licensed = |download| Download { license: Some(license.to_owned()), ..download };
+    Ok(releases.pin()?.into_iter().map(licensed).collect())
+}
