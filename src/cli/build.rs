@@ -1,15 +1,65 @@
 //! `build`.
 
-use anyhow::Result;
-use clap::Args;
+use std::path::PathBuf;
 
-use super::options::Global;
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+
+use super::options::{Global, PrefixArg};
+use crate::build::{self, Options, Remote, Step};
+use crate::toolchain::Toolchain;
+use crate::{files, refuse};
 
 #[derive(Args)]
-pub struct Build {}
+pub struct Build {
+    #[command(flatten)]
+    prefix: PrefixArg,
+    /// Your own TensorFlow tree [default: the release's archive, which the lock pins]
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
+    /// Where the unpacked source, the prefetched archives, the logs and the wheel go
+    #[arg(long, value_name = "DIR", default_value = "tfenv-build")]
+    work_dir: PathBuf,
+    /// Stop after this step
+    #[arg(long, value_name = "STEP", default_value = "test")]
+    until: Step,
+    /// Leave out these steps
+    #[arg(long, value_name = "STEP", value_delimiter = ',', hide_possible_values = true)]
+    skip: Vec<Step>,
+    /// List the archives to prefetch and Bazel's command, and run nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Share compiled results through this HTTP or gRPC cache, among builds with the same lock
+    #[arg(long, value_name = "URL")]
+    remote_cache: Option<String>,
+    /// Compile on this gRPC service, whose workers have the same prefix at the same path
+    #[arg(long, value_name = "URL")]
+    remote_executor: Option<String>,
+    /// More arguments for `bazel build`
+    #[arg(last = true)]
+    bazel_arguments: Vec<String>,
+}
 
 impl Build {
-    pub fn run(self, _: &Global) -> Result<()> {
-        anyhow::bail!("this command is not available yet")
+    pub fn run(self, global: &Global) -> Result<()> {
+        let steps = Step::value_variants().iter().copied();
+        let options = Options {
+            source: self.source.as_deref().map(files::absolute).transpose()?,
+            work: files::absolute(&self.work_dir)?,
+            steps: steps.filter(|step| *step <= self.until && !self.skip.contains(step)).collect(),
+            remote: Remote { cache: self.remote_cache, executor: self.remote_executor },
+            bazel_arguments: self.bazel_arguments,
+        };
+        if options.steps.is_empty() {
+            refuse!("--until and --skip leave no step to run"; "leave out one of them");
+        }
+        let (toolchain, fetcher) = (Toolchain::open(self.prefix.find()?)?, global.fetcher()?);
+        let build = build::Build::new(&toolchain, &fetcher, options)?;
+        if self.dry_run {
+            let preview = build.preview()?;
+            return global.print(&preview, &preview);
+        }
+        let report = build.run()?;
+        global.print(&report, &report)
     }
 }
