@@ -45,8 +45,16 @@ impl Document {
 
     /// The lines that show where `keys` stand, each after a line break. Empty if they stand nowhere.
     pub fn point_at(&self, keys: &[&str]) -> String {
-        let Ok(root) = DeTable::parse(&self.text) else { return String::new() };
-        let root = DeValue::Table(root.into_inner());
+        self.span_of(keys).map(|span| self.snippet(span)).unwrap_or_default()
+    }
+
+    /// The number of the line that [`Self::point_at`] shows.
+    pub fn line_of(&self, keys: &[&str]) -> Option<usize> {
+        Some(self.text.get(..self.span_of(keys)?.start)?.matches('\n').count() + 1)
+    }
+
+    fn span_of(&self, keys: &[&str]) -> Option<Range<usize>> {
+        let root = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
         let (mut value, mut span) = (&root, None);
         for key in keys {
             let child = match value {
@@ -57,7 +65,7 @@ impl Document {
             let Some(child) = child else { break };
             (value, span) = (child.get_ref(), Some(child.span()));
         }
-        span.map(|span| self.snippet(span)).unwrap_or_default()
+        span
     }
 
     fn explain(&self, error: &toml::de::Error) -> anyhow::Error {
