@@ -1,17 +1,19 @@
-//! The Python packages that a TensorFlow release needs.
+//! The Python and MSYS2 packages that a TensorFlow release needs.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use pubgrub::Ranges;
 use serde::Deserialize;
-use uv_pep508::Requirement;
+use uv_pep508::{Requirement, VersionOrUrl};
 
 use super::built_in;
 use super::range::Range;
-use crate::manifest::Version;
+use crate::manifest::{PythonTable, Version};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Stage {
+enum Stage {
     Build,
     Run,
 }
@@ -21,14 +23,45 @@ pub enum Stage {
 pub struct Package {
     tensorflow: Range,
     pub requirement: Requirement,
-    pub stages: Vec<Stage>,
+    stages: Vec<Stage>,
     #[serde(default)]
-    pub no_deps: bool,
+    no_deps: bool,
+}
+
+/// A line of the manifest that asks for a [`Package`].
+pub struct Listing<'a> {
+    pub key: &'static str,
+    pub text: &'a str,
+    /// Whether no version meets both.
+    pub is_at_odds: bool,
+}
+
+impl Package {
+    /// A line that does not parse, or that has markers, is left to the resolver, which knows the target.
+    pub fn listings<'a>(&'a self, python: &'a PythonTable) -> impl Iterator<Item = Listing<'a>> {
+        let lists = [("packages", &python.packages), ("no-deps", &python.no_deps)];
+        let lines = lists.into_iter().flat_map(|(key, list)| list.iter().map(move |text| (key, text)));
+        lines.filter_map(|(key, text)| {
+            let listed =
+                text.parse().ok().filter(|listed: &Requirement| listed.name == self.requirement.name)?;
+            let is_at_odds =
+                listed.marker.is_true() && bounds(&listed).is_disjoint(&bounds(&self.requirement));
+            Some(Listing { key, text, is_at_odds })
+        })
+    }
+}
+
+fn bounds(requirement: &Requirement) -> Ranges<uv_pep440::Version> {
+    match &requirement.version_or_url {
+        Some(VersionOrUrl::VersionSpecifier(specifiers)) => specifiers.clone().into(),
+        _ => Ranges::full(),
+    }
 }
 
 #[derive(Deserialize)]
 struct Packages {
     package: Vec<Package>,
+    msys2: BTreeMap<String, Range>,
 }
 
 static PACKAGES: LazyLock<Packages> = LazyLock::new(|| built_in(include_str!("packages.toml")));
@@ -41,4 +74,24 @@ pub fn needed(tensorflow: &Version) -> impl Iterator<Item = &'static Package> {
 pub fn run_time_pins(tensorflow: &Version) -> Vec<String> {
     let packages = needed(tensorflow).filter(|package| package.stages.contains(&Stage::Run));
     packages.map(|package| package.requirement.to_string()).collect()
+}
+
+pub fn msys2(tensorflow: &Version) -> impl Iterator<Item = &'static str> {
+    PACKAGES.msys2.iter().filter(move |(_, range)| range.contains(tensorflow)).map(|(name, _)| name.as_str())
+}
+
+/// Adds what the build needs, and TensorFlow's bounds beside the user's own, which the resolver then
+/// meets together. Bounds at odds with them got here by a waiver, and stand alone.
+pub fn add_to(python: &mut PythonTable, tensorflow: &Version) {
+    for package in needed(tensorflow) {
+        let listed =
+            package.listings(python).map(|listed| (listed.key, listed.is_at_odds)).max_by_key(|l| l.1);
+        let no_deps = match listed {
+            Some((key, false)) => key == "no-deps",
+            None if package.stages.contains(&Stage::Build) => package.no_deps,
+            _ => continue,
+        };
+        let list = if no_deps { &mut python.no_deps } else { &mut python.packages };
+        list.push(package.requirement.to_string());
+    }
 }

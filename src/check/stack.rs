@@ -89,6 +89,18 @@ impl Part {
         alias.and_then(|(alias, _)| alias.parse().ok()).unwrap_or_else(|| version.clone())
     }
 
+    /// The known versions, from the nearest to `version` to the farthest, and the newer first in a tie.
+    pub fn nearest_first(self, version: &Version) -> Vec<Version> {
+        let numbers = self.meaning(version).numbers();
+        let (older, rest): (Vec<_>, Vec<_>) =
+            self.known().iter().partition(|known| known.is_before(&numbers));
+        let is_known = rest.first().is_some_and(|known| numbers.starts_with(&known.numbers()));
+        let mut steps: Vec<_> =
+            (usize::from(!is_known)..).zip(rest).chain((1..).zip(older.into_iter().rev())).collect();
+        steps.sort_by_key(|(steps, _)| *steps);
+        steps.into_iter().map(|(_, known)| self.spelling(known)).collect()
+    }
+
     /// The version that `lock` pins.
     pub fn locked(self, lock: &Lock) -> Option<Version> {
         let (conda, component) = match self {
@@ -116,7 +128,7 @@ pub struct Stack {
     /// Whether TensorFlow is built with CUDA.
     pub gpu: bool,
     /// As they are written. Only the compute capability has several.
-    pub versions: Vec<(Part, Version)>,
+    versions: Vec<(Part, Version)>,
 }
 
 impl Stack {
@@ -142,8 +154,12 @@ impl Stack {
         stack
     }
 
+    pub fn all(&self, part: Part) -> impl Iterator<Item = &Version> {
+        self.versions.iter().filter(move |(known, _)| *known == part).map(|(_, version)| version)
+    }
+
     pub fn get(&self, part: Part) -> Option<&Version> {
-        self.versions.iter().find(|(known, _)| *known == part).map(|(_, version)| version)
+        self.all(part).next()
     }
 
     pub fn with(&self, part: Part, version: &Version) -> Self {

@@ -1,24 +1,69 @@
 //! `init` and `check`.
 
+use std::io::Write;
+
 use anyhow::Result;
 use clap::Args;
 
-use super::options::Global;
+use super::options::{Global, ManifestArg};
+use crate::check::{self, Severity, init};
+use crate::manifest::{DEFAULT_FILE, Version};
+use crate::platform::Platform;
+use crate::{files, refuse, ui};
 
 #[derive(Args)]
-pub struct Init {}
+pub struct Init {
+    /// The release to build, such as 2.17 or 1.14.0
+    #[arg(long, value_name = "VERSION")]
+    tensorflow: Version,
+    /// Build with CUDA
+    #[arg(long)]
+    gpu: bool,
+    /// The system to build on
+    #[arg(long, default_value_t = Platform::HOST)]
+    platform: Platform,
+}
 
 impl Init {
-    pub fn run(self, _: &Global) -> Result<()> {
-        anyhow::bail!("this command is not available yet")
+    pub fn run(self, global: &Global) -> Result<()> {
+        let Self { tensorflow, gpu, platform } = self;
+        let capabilities = if gpu { init::local_capabilities() } else { Vec::new() };
+        let request = init::Request { tensorflow, platform, gpu, capabilities };
+        let init::Draft { text, unobtainable } = init::draft(&request, &global.catalog()?)?;
+        let mut file = match fs_err::File::create_new(DEFAULT_FILE) {
+            Err(_) if files::exists(DEFAULT_FILE.as_ref()) => {
+                refuse!("{DEFAULT_FILE} already exists"; "move it away, or run this in another folder")
+            }
+            file => file?,
+        };
+        file.write_all(text.as_bytes())?;
+        for version in &unobtainable {
+            ui::warn(format_args!(
+                "tfenv knows no source of {version}; {DEFAULT_FILE} says how to supply it"
+            ));
+        }
+        let result = serde_json::json!({ "manifest": DEFAULT_FILE, "unobtainable": unobtainable });
+        global.print(&result, format_args!("Wrote {DEFAULT_FILE}. Install it with `tfenv provision`\n"))
     }
 }
 
 #[derive(Args)]
-pub struct Check {}
+pub struct Check {
+    #[command(flatten)]
+    manifest: ManifestArg,
+}
 
 impl Check {
-    pub fn run(self, _: &Global) -> Result<()> {
-        anyhow::bail!("this command is not available yet")
+    pub fn run(self, global: &Global) -> Result<()> {
+        let manifest = self.manifest.load()?;
+        let findings = check::findings(&manifest)?;
+        let verdict = check::verdict(&manifest, &findings);
+        let mut text: String = findings.iter().map(|finding| format!("{finding}\n\n")).collect();
+        if verdict.is_ok() {
+            let warnings = findings.iter().filter(|finding| finding.severity == Severity::Warning).count();
+            text += &format!("{} passes, with {}\n", manifest.document.name, ui::count(warnings, "warning"));
+        }
+        global.print(&serde_json::json!({ "passed": verdict.is_ok(), "findings": findings }), text)?;
+        verdict
     }
 }

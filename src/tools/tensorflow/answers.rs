@@ -3,11 +3,19 @@
 use super::settings;
 use crate::check::{Part, Stack};
 use crate::env::Environment;
+use crate::manifest::Version;
 use crate::tools::Site;
 use crate::tools::python::{Interpreter, VENV};
 
 /// Where conda-forge's CUDA for Linux keeps its headers, apart from the rest of the toolkit.
 const CONDA_TARGET: &str = "conda/targets/x86_64-linux";
+const CAPABILITIES: &str = "TF_CUDA_COMPUTE_CAPABILITIES";
+
+/// What a manifest with no `compute-capabilities` compiles for.
+pub fn default_capabilities(stack: &Stack) -> Vec<String> {
+    let list = settings::of(stack).filter_map(|setting| setting.variables.get(CAPABILITIES)).last();
+    list.iter().flat_map(|list| list.split(',')).map(String::from).collect()
+}
 
 pub fn set(site: &mut Site<'_>, stack: &Stack) {
     for (name, value) in settings::of(stack).flat_map(|setting| &setting.variables) {
@@ -37,10 +45,9 @@ fn set_cuda(site: &mut Site<'_>, stack: &Stack) {
             site.env.set(name, version);
         }
     }
-    let capabilities = stack.versions.iter().filter(|(part, _)| *part == Part::Capability);
-    let capabilities: Vec<_> = capabilities.map(|(_, capability)| capability.as_str()).collect();
+    let capabilities: Vec<_> = stack.all(Part::Capability).map(Version::as_str).collect();
     if !capabilities.is_empty() {
-        site.env.set("TF_CUDA_COMPUTE_CAPABILITIES", capabilities.join(","));
+        site.env.set(CAPABILITIES, capabilities.join(","));
     }
 
     let mut roots: Vec<_> = site.env.get("CUDA_PATH").map(String::from).into_iter().collect();
@@ -76,7 +83,7 @@ fn set_hermetic_cuda(env: &mut Environment, stack: &Stack) {
     let answers = [
         ("HERMETIC_CUDA_VERSION", start(stack, Part::Cuda, 2).map(|version| version + ".0")),
         ("HERMETIC_CUDNN_VERSION", start(stack, Part::Cudnn, 3)),
-        ("HERMETIC_CUDA_COMPUTE_CAPABILITIES", env.get("TF_CUDA_COMPUTE_CAPABILITIES").map(String::from)),
+        ("HERMETIC_CUDA_COMPUTE_CAPABILITIES", env.get(CAPABILITIES).map(String::from)),
         ("LOCAL_CUDA_PATH", last("CUDA_TOOLKIT_PATH")),
         ("LOCAL_CUDNN_PATH", last("CUDNN_INSTALL_PATH")),
     ];

@@ -15,7 +15,7 @@ use crate::unpack::names;
 /// At the prefix's root. Bazel must read it after configure.py's file, which it corrects.
 pub const BAZELRC: &str = "tfenv.bazelrc";
 
-const WINDOWS_OUTPUT_ROOT: &str = "C:/b";
+pub const WINDOWS_OUTPUT_ROOT: &str = "C:/b";
 /// One of TensorFlow's larger sources takes about this much memory to compile.
 const MEGABYTES_PER_JOB: u32 = 2000;
 

@@ -6,13 +6,16 @@ mod settings;
 
 use anyhow::Result;
 
-pub use bazelrc::{BAZELRC, jobs_here};
+pub use answers::default_capabilities;
+pub use bazelrc::{BAZELRC, WINDOWS_OUTPUT_ROOT, jobs_here};
 
 use super::{Site, Tool};
+use crate::catalog::Catalog;
 use crate::check::Stack;
 use crate::location::Location;
 use crate::lock::{Download, Lock};
 use crate::manifest::{Manifest, Source, ToolTable, Version};
+use crate::platform::Platform;
 use crate::refuse;
 use crate::resolve::Resolver;
 use crate::unpack::FileInfo;
@@ -23,6 +26,15 @@ const ARCHIVES: &str = "https://github.com/tensorflow/tensorflow/archive";
 /// The release's source archive, which is pinned but not installed.
 pub fn source(lock: &Lock) -> Option<&Download> {
     lock.downloads_of(NAME).next()
+}
+
+/// The release that `wanted` stands for: the catalogue's newest, or else "2.21.0" for "2.21".
+pub fn release(wanted: &Version, platform: Platform, catalog: &Catalog) -> String {
+    match catalog.releases(NAME, platform).into_iter().rfind(|entry| wanted.matches(&entry.version)) {
+        Some(entry) => entry.version.clone(),
+        None if wanted.as_str().split('.').count() == 2 => format!("{wanted}.0"),
+        None => wanted.to_string(),
+    }
 }
 
 pub struct Tensorflow;
@@ -66,9 +78,10 @@ impl Tool for Tensorflow {
             ));
         };
         let is_own = table.url.is_some() || table.path.is_some();
-        let releases = resolver.catalog.releases(NAME, manifest.target());
-        let entry = releases.into_iter().rfind(|entry| !is_own && wanted.matches(&entry.version));
-        let version = entry.map_or_else(|| first_release(wanted), |entry| entry.version.clone());
+        let (catalog, platform) = (resolver.catalog, manifest.target());
+        let version = if is_own { wanted.to_string() } else { release(wanted, platform, catalog) };
+        let entry =
+            catalog.releases(NAME, platform).into_iter().find(|entry| !is_own && entry.version == version);
         let urls = match (entry, &table.url) {
             (Some(entry), _) => entry.urls.clone(),
             (None, Some(url)) => vec![url.parse()?],
@@ -109,9 +122,4 @@ impl Tool for Tensorflow {
         let text = bazelrc::render(site, &stack)?;
         site.out.bytes(BAZELRC, FileInfo::PLAIN, text)
     }
-}
-
-/// The tag of a release that the catalogue lacks: "2.21" is "2.21.0".
-fn first_release(version: &Version) -> String {
-    format!("{version}{}", if version.as_str().split('.').count() == 2 { ".0" } else { "" })
 }

@@ -1,0 +1,97 @@
+//! Chooses the versions that a manifest leaves out.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use super::range::Range;
+use super::stack::{Part, Stack};
+use super::tested::Row;
+use super::{built_in, rules};
+use crate::catalog::{Catalog, Entry};
+use crate::manifest::{Manifest, Source, Version};
+use crate::tools;
+
+static CONDA_FORGE: LazyLock<BTreeMap<Part, Range>> =
+    LazyLock::new(|| built_in(include_str!("conda-forge.toml")));
+
+/// `manifest` with the versions that fit best. With a catalogue, one that can be had beats a tested one.
+pub fn fill(manifest: &Manifest, catalog: Option<&Catalog>) -> Manifest {
+    let mut manifest = manifest.clone();
+    for part in Part::TOOLS {
+        let table = part.table(&manifest);
+        if table.is_some_and(|table| table.version.is_none() && table.url.is_none() && table.path.is_none())
+            && let Some(version) = best(&manifest, part, catalog)
+        {
+            manifest = with_version(&manifest, part, &version);
+        }
+    }
+    manifest
+}
+
+/// `None` leaves the choice to the tool, which takes its newest.
+fn best(manifest: &Manifest, part: Part, catalog: Option<&Catalog>) -> Option<Version> {
+    let stack = Stack::written(manifest);
+    let newest = part.known().last()?;
+    if manifest.tensorflow.is_none() && rules::faults(&stack.with(part, newest), part, &manifest.waive).0 == 0
+    {
+        return None;
+    }
+    let start = Row::of(&stack).and_then(|row| row.preferred(part)).unwrap_or_else(|| newest.clone());
+    part.nearest_first(&start).into_iter().min_by_key(|version| {
+        let stack = stack.with(part, version);
+        let (errors, warnings) = rules::faults(&stack, part, &manifest.waive);
+        let untested = Row::of(&stack).map_or(0, |row| row.untested(&stack).len());
+        let is_lacking =
+            catalog.is_some_and(|catalog| !can_obtain(&with_version(manifest, part, version), part, catalog));
+        (errors, is_lacking, warnings, untested)
+    })
+}
+
+pub fn with_version(manifest: &Manifest, part: Part, version: &Version) -> Manifest {
+    let mut manifest = manifest.clone();
+    let tables = &mut manifest.tables;
+    let slot = match part {
+        Part::Tensorflow => tables.tensorflow.as_mut().map(|table| &mut table.version),
+        Part::Cuda => tables.cuda.as_mut().map(|table| &mut table.version),
+        Part::Cudnn => tables.cudnn.as_mut().map(|table| &mut table.version),
+        Part::Msvc => tables.msvc.as_mut().map(|table| &mut table.version),
+        Part::Gcc => tables.gcc.as_mut().map(|table| &mut table.version),
+        Part::Bazel => tables.bazel.as_mut().map(|table| &mut table.version),
+        Part::Python => tables.python.as_mut().map(|table| &mut table.version),
+        Part::Glibc | Part::Capability => None,
+    };
+    if let Some(slot) = slot {
+        *slot = Some(version.clone());
+    }
+    manifest
+}
+
+pub fn conda_forge_has(part: Part, version: &Version) -> bool {
+    CONDA_FORGE.get(&part).is_some_and(|range| range.contains(version))
+}
+
+/// Whether the source that `manifest` takes `part` from is known to have that version.
+pub fn can_obtain(manifest: &Manifest, part: Part, catalog: &Catalog) -> bool {
+    let Some((tool, table)) = tools::requested(manifest).find(|(tool, _)| tool.name() == part.tool()) else {
+        return false;
+    };
+    let Some(version) = &table.version else { return false };
+    // A cuDNN's variant is the CUDA that it was built for.
+    let suits_cuda = |entry: &Entry| {
+        let cuda = manifest.cuda.as_ref().and_then(|cuda| cuda.version.as_ref());
+        let built_for = entry.variant.as_ref().and_then(|variant| variant.parse::<Version>().ok());
+        part != Part::Cudnn
+            || built_for
+                .zip(cuda)
+                .is_none_or(|(built_for, cuda)| built_for.matches(Part::Cuda.meaning(cuda).as_str()))
+    };
+    match tools::source(tool, manifest, &table) {
+        Source::CondaForge => conda_forge_has(part, version),
+        // Microsoft's index is read only when locking. It has the last toolset of each generation.
+        Source::Vendor if part == Part::Msvc => part.meaning(version) != *version,
+        Source::Vendor => catalog
+            .releases(part.tool(), manifest.target())
+            .into_iter()
+            .any(|entry| version.matches(&entry.version) && suits_cuda(entry)),
+    }
+}

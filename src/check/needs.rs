@@ -1,0 +1,106 @@
+//! Findings about what TensorFlow's build needs besides versions: tables, packages and a place to work.
+
+use super::finding::{Change, Finding, Severity};
+use super::packages;
+use super::stack::{Part, Stack};
+use crate::manifest::{Manifest, Version};
+use crate::tools;
+
+const MISSING_TOOL: &str = "missing-tool";
+const MSYS2_PACKAGES: &str = "msys2-packages";
+const PYTHON_PACKAGES: &str = "python-packages";
+const OUTPUT_ROOT: &str = "output-root";
+pub const RULES: [&str; 4] = [MISSING_TOOL, MSYS2_PACKAGES, PYTHON_PACKAGES, OUTPUT_ROOT];
+
+pub fn find(manifest: &Manifest, stack: &Stack) -> Vec<Finding> {
+    if manifest.tensorflow.is_none() {
+        return Vec::new();
+    }
+    let mut findings = missing_tools(manifest, stack);
+    findings.extend(spaced_output_root(manifest));
+    if let Some(tensorflow) = stack.get(Part::Tensorflow).filter(|version| !version.numbers().is_empty()) {
+        let tensorflow = Part::Tensorflow.meaning(tensorflow);
+        findings.extend(missing_msys2_packages(manifest, &tensorflow));
+        findings.extend(empty_ranges(manifest, &tensorflow));
+    }
+    findings
+}
+
+fn missing_tools(manifest: &Manifest, stack: &Stack) -> Vec<Finding> {
+    let is_missing = |name: &&str| tools::requested(manifest).all(|(tool, _)| tool.name() != *name);
+    let finding = |name: &str, severity, keys: &[&str], reason: &str| {
+        let message = format!("the build needs {name}, and there is no `[{name}]`");
+        Finding::new(manifest, MISSING_TOOL, severity, keys).saying(
+            message,
+            reason,
+            format!("add `[{name}]`"),
+        )
+    };
+    let usual = stack.platform.pick(&["gcc", "bazel", "python"][..], &["msvc", "msys2", "bazel", "python"]);
+    let usual = usual.iter().copied().filter(is_missing).map(|name| {
+        finding(
+            name,
+            Severity::Warning,
+            &["tensorflow"],
+            "it would take the machine's own, which tfenv cannot check",
+        )
+    });
+    let for_gpu = ["cuda", "cudnn"].into_iter().filter(|name| stack.gpu && is_missing(name)).map(|name| {
+        finding(
+            name,
+            Severity::Error,
+            &["tensorflow", "gpu"],
+            "a GPU build must be told its version and folder",
+        )
+    });
+    usual.chain(for_gpu).collect()
+}
+
+fn missing_msys2_packages(manifest: &Manifest, tensorflow: &Version) -> Option<Finding> {
+    let listed = &manifest.msys2.as_ref()?.packages;
+    let missing = packages::msys2(tensorflow).filter(|name| !listed.iter().any(|listed| listed == name));
+    let missing = missing.map(|name| format!("\"{name}\"")).collect::<Vec<_>>().join(", ");
+    (!missing.is_empty()).then(|| {
+        Finding::new(manifest, MSYS2_PACKAGES, Severity::Error, &["msys2", "packages"]).saying(
+            format!("MSYS2 lacks {missing}"),
+            "the build runs these programs in MSYS2's bash, whose base has none of them",
+            format!("add {missing} to `packages`"),
+        )
+    })
+}
+
+fn empty_ranges(manifest: &Manifest, tensorflow: &Version) -> Vec<Finding> {
+    let Some(python) = &manifest.python else { return Vec::new() };
+    let mut findings = Vec::new();
+    for package in packages::needed(tensorflow) {
+        for listed in package.listings(python).filter(|listed| listed.is_at_odds) {
+            let needed = package.requirement.to_string();
+            let finding = Finding::new(
+                manifest,
+                PYTHON_PACKAGES,
+                Severity::Error,
+                &["python", listed.key, listed.text],
+            )
+            .saying(
+                format!("`{}` leaves no version that works with TensorFlow {tensorflow}", listed.text),
+                format!("this release needs `{needed}`"),
+                format!("write \"{needed}\", or leave the bounds to tfenv"),
+            );
+            findings.push(
+                finding.suggesting(Some(Change { key: format!("python.{}", listed.key), value: needed })),
+            );
+        }
+    }
+    findings
+}
+
+fn spaced_output_root(manifest: &Manifest) -> Option<Finding> {
+    let root = manifest.tensorflow.as_ref()?.output_root.as_ref()?;
+    root.replace(crate::env::PREFIX, "").contains(char::is_whitespace).then(|| {
+        Finding::new(manifest, OUTPUT_ROOT, Severity::Error, &["tensorflow", "output-root"]).saying(
+            "the output root holds a space",
+            "TensorFlow's build commands cut a path at its first space",
+            "choose a short path with no space",
+        )
+    })
+}
