@@ -2,7 +2,7 @@
 
 pub mod bazel;
 pub mod cuda;
-mod cudnn;
+pub mod cudnn;
 pub mod gcc;
 mod git;
 mod jdk;
