@@ -8,8 +8,8 @@ use super::stack::{Part, Stack};
 use super::tested::Row;
 use super::{built_in, rules};
 use crate::catalog::{Catalog, Entry};
-use crate::manifest::{Manifest, Source, Version};
-use crate::tools;
+use crate::manifest::{Manifest, Source, ToolTable, Version};
+use crate::tools::{self, cudnn};
 
 static CONDA_FORGE: LazyLock<BTreeMap<Part, Range>> =
     LazyLock::new(|| built_in(include_str!("conda-forge.toml")));
@@ -18,8 +18,10 @@ static CONDA_FORGE: LazyLock<BTreeMap<Part, Range>> =
 pub fn fill(manifest: &Manifest, catalog: Option<&Catalog>) -> Manifest {
     let mut manifest = manifest.clone();
     for part in Part::TOOLS {
-        let table = part.table(&manifest);
-        if table.is_some_and(|table| table.version.is_none() && table.url.is_none() && table.path.is_none())
+        // The user's own file settles the version, but for MSVC it is an index of many.
+        let is_open =
+            |table: ToolTable| table.version.is_none() && (part == Part::Msvc || !table.has_own_file());
+        if part.table(&manifest).is_some_and(is_open)
             && let Some(version) = best(&manifest, part, catalog)
         {
             manifest = with_version(&manifest, part, &version);
@@ -76,15 +78,9 @@ pub fn can_obtain(manifest: &Manifest, part: Part, catalog: &Catalog) -> bool {
         return false;
     };
     let Some(version) = &table.version else { return false };
-    // A cuDNN's variant is the CUDA that it was built for.
-    let suits_cuda = |entry: &Entry| {
-        let cuda = manifest.cuda.as_ref().and_then(|cuda| cuda.version.as_ref());
-        let built_for = entry.variant.as_ref().and_then(|variant| variant.parse::<Version>().ok());
-        part != Part::Cudnn
-            || built_for
-                .zip(cuda)
-                .is_none_or(|(built_for, cuda)| built_for.matches(Part::Cuda.meaning(cuda).as_str()))
-    };
+    let cuda = manifest.cuda.as_ref().and_then(|cuda| cuda.version.as_ref()).filter(|_| part == Part::Cudnn);
+    let suits_cuda =
+        |entry: &Entry| cuda.is_none_or(|cuda| cudnn::is_built_for(entry, Part::Cuda.meaning(cuda).as_str()));
     match tools::source(tool, manifest, &table) {
         Source::CondaForge => conda_forge_has(part, version),
         // Microsoft's index is read only when locking. It has the last toolset of each generation.

@@ -103,14 +103,12 @@ impl Part {
 
     /// The version that `lock` pins.
     pub fn locked(self, lock: &Lock) -> Option<Version> {
-        let (conda, component) = match self {
-            Self::Cuda => ("cuda-version", "cuda_cudart"),
-            Self::Gcc => ("gxx_linux-64", "gcc"),
-            _ => (self.tool(), self.tool()),
+        let conda = match self {
+            Self::Cuda => "cuda-version",
+            Self::Gcc => "gxx_linux-64",
+            _ => self.tool(),
         };
-        let mut downloads = lock.downloads_of(self.tool());
-        let download = lock.downloads_of(self.tool()).find(|d| d.name == component).or(downloads.next());
-        let version = download.map(|download| &download.version);
+        let version = lock.downloads_of(self.tool()).next().map(|download| &download.version);
         let version: Version = version.or(lock.conda_package(conda).map(|p| &p.version))?.parse().ok()?;
         Some(version).filter(|version| !version.numbers().is_empty())
     }

@@ -14,7 +14,9 @@ fn completed(text: &str) -> Manifest {
 #[test]
 fn a_version_left_out_is_one_that_fits() {
     for (platform, tools, expected) in [
-        (WINDOWS, "tensorflow=1.14 msvc bazel cuda cudnn python", "1.14 10.0 7.4 v141 0.24.1 3.7"),
+        // The catalogue has the tested cuDNN 7.4 for Linux only.
+        (WINDOWS, "tensorflow=1.14 msvc bazel cuda cudnn python", "1.14 10.0 7.6 v141 0.24.1 3.7"),
+        (LINUX, "tensorflow=1.14 cuda cudnn", "1.14 10.0 7.4"),
         (WINDOWS, "tensorflow=2.10 msvc bazel cuda cudnn python", "2.10 11.2 8.1 v142 5.1.1 3.10"),
         (WINDOWS, "tensorflow bazel=0.24.1 python=3.6", "1.14 0.24.1 3.6"),
         (WINDOWS, "cuda=9.0 msvc", "9.0 v140"),

@@ -42,7 +42,8 @@ fn every_release_that_msvc_or_gcc_builds_gets_a_manifest_that_passes() {
         }
     }
     assert_eq!(written, 27 + 27 + 21 + 16);
-    assert!(unobtainable.iter().any(|line| line.starts_with("1.11 linux")), "{unobtainable:?}");
+    // CUDA 9 takes gcc 6 at most, and conda-forge starts at 7.
+    assert_eq!(unobtainable, [r#"1.11 linux-x86_64 "gcc 4.8""#, r#"1.12 linux-x86_64 "gcc 4.8""#]);
 }
 
 #[test]

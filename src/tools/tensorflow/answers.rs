@@ -1,5 +1,7 @@
 //! The variables that keep configure.py from asking.
 
+use anyhow::Result;
+
 use super::settings;
 use crate::check::{Part, Stack};
 use crate::env::Environment;
@@ -17,7 +19,7 @@ pub fn default_capabilities(stack: &Stack) -> Vec<String> {
     list.iter().flat_map(|list| list.split(',')).map(String::from).collect()
 }
 
-pub fn set(site: &mut Site<'_>, stack: &Stack) {
+pub fn set(site: &mut Site<'_>, stack: &Stack) -> Result<()> {
     for (name, value) in settings::of(stack).flat_map(|setting| &setting.variables) {
         site.env.set(name, value);
     }
@@ -31,25 +33,35 @@ pub fn set(site: &mut Site<'_>, stack: &Stack) {
         }
     }
     if stack.gpu {
-        set_cuda(site, stack);
+        set_cuda_versions(site, stack)?;
+        set_cuda_folders(site);
         if !is_before(&[2, 18]) {
             set_hermetic_cuda(site.env, stack);
         }
     }
+    Ok(())
 }
 
-fn set_cuda(site: &mut Site<'_>, stack: &Stack) {
+fn set_cuda_versions(site: &mut Site<'_>, stack: &Stack) -> Result<()> {
     // The names of the libraries are made of these: cudart64_100.dll, cudnn64_7.dll.
     for (name, part, length) in [("TF_CUDA_VERSION", Part::Cuda, 2), ("TF_CUDNN_VERSION", Part::Cudnn, 1)] {
-        if let Some(version) = start(stack, part, length) {
-            site.env.set(name, version);
+        match start(stack, part, length) {
+            Some(version) => site.env.set(name, version),
+            None if part.table(site.manifest).is_none() => {}
+            None => {
+                let cause = format_args!("TensorFlow must be told which {part} this file is");
+                return Err(site.manifest.error_at(&part.keys(), cause, "give its `version` as \"X.Y\""));
+            }
         }
     }
     let capabilities: Vec<_> = stack.all(Part::Capability).map(Version::as_str).collect();
     if !capabilities.is_empty() {
         site.env.set(CAPABILITIES, capabilities.join(","));
     }
+    Ok(())
+}
 
+fn set_cuda_folders(site: &mut Site<'_>) {
     let mut roots: Vec<_> = site.env.get("CUDA_PATH").map(String::from).into_iter().collect();
     if roots == [site.env.in_prefix("conda")] && site.has(CONDA_TARGET) {
         roots.push(site.env.in_prefix(CONDA_TARGET));
@@ -94,6 +106,6 @@ fn set_hermetic_cuda(env: &mut Environment, stack: &Stack) {
 
 /// The first `length` numbers of the version of `part`.
 fn start(stack: &Stack, part: Part, length: usize) -> Option<String> {
-    let numbers: Vec<_> = stack.get(part)?.numbers().iter().take(length).map(u32::to_string).collect();
-    Some(numbers.join("."))
+    let numbers = stack.get(part)?.numbers();
+    Some(numbers.get(..length)?.iter().map(u32::to_string).collect::<Vec<_>>().join("."))
 }

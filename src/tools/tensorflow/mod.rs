@@ -77,7 +77,7 @@ impl Tool for Tensorflow {
                 next_step,
             ));
         };
-        let is_own = table.url.is_some() || table.path.is_some();
+        let is_own = table.has_own_file();
         let (catalog, platform) = (resolver.catalog, manifest.target());
         let version = if is_own { wanted.to_string() } else { release(wanted, platform, catalog) };
         let entry =
@@ -118,7 +118,7 @@ impl Tool for Tensorflow {
 
     fn finish(&self, site: &mut Site<'_>) -> Result<()> {
         let stack = Stack::locked(site.manifest, site.lock);
-        answers::set(site, &stack);
+        answers::set(site, &stack)?;
         let text = bazelrc::render(site, &stack)?;
         site.out.bytes(BAZELRC, FileInfo::PLAIN, text)
     }
