@@ -62,7 +62,14 @@ impl Tool for Cudnn {
         match cuda::vendor_release(lock) {
             Some((major, minor)) => {
                 let (cuda, index) = (format!("{major}.{minor}"), Redist::Cudnn(manifest.target(), major));
-                let releases = releases.only_for(&format!("CUDA {cuda}"), |build| is_built_for(build, &cuda));
+                // With no version given, a build for just this CUDA beats a newer one for its whole major version.
+                let is_exact = |build: &Entry| build.variant.as_ref() == Some(&cuda);
+                let builds = resolver.catalog.releases(self.name(), manifest.target());
+                let only_exact =
+                    table.version.is_none() && !table.has_own_file() && builds.into_iter().any(is_exact);
+                let suits =
+                    |build: &Entry| if only_exact { is_exact(build) } else { is_built_for(build, &cuda) };
+                let releases = releases.only_for(&format!("CUDA {cuda}"), suits);
                 nvidia::pin(&releases.with_index(&index), LICENSE)
             }
             None if table.has_own_file() => nvidia::pin(&releases, LICENSE),

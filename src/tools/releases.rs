@@ -4,10 +4,11 @@ use anyhow::{Context, Result};
 use url::Url;
 
 use crate::catalog::Entry;
-use crate::error::{Advise, advice};
+use crate::error::Advise;
 use crate::fetch::shown;
 use crate::lock::Download;
 use crate::manifest::{ToolTable, Version};
+use crate::refuse;
 use crate::resolve::Resolver;
 use crate::unpack::names;
 
@@ -54,11 +55,7 @@ impl<'a> Releases<'a> {
         if self.table.has_own_file() {
             return Ok(vec![self.own_file()?]);
         }
-        let downloads = match self.matching().next_back() {
-            Some(entry) => self.listed(entry)?,
-            None => self.unlisted()?,
-        };
-        if downloads.is_empty() { Err(self.unknown("")) } else { Ok(downloads) }
+        self.matching().next_back().map_or_else(|| self.unlisted(), |entry| self.listed(entry))
     }
 
     fn matching(&self) -> impl DoubleEndedIterator<Item = &'a Entry> {
@@ -74,10 +71,16 @@ impl<'a> Releases<'a> {
                 Ok(vec![Download { urls, ..download }])
             }
             (Some(url), None, Some(index)) if url.path().ends_with(".json") => {
-                self.ask(index, url, &version.parse().map_err(anyhow::Error::msg)?)
+                let downloads = self.ask(index, url, &version.parse().map_err(anyhow::Error::msg)?)?;
+                if downloads.is_empty() {
+                    refuse!("{} is gone, or does not list {}", shown(url), self.wanted();
+                        "choose another `version` under `[{tool}]`, or name the index's new place with --mirror FROM=TO");
+                }
+                Ok(downloads)
             }
-            _ => Err(anyhow::anyhow!("the catalogue's entry for {tool} {version} lacks `urls` or `sha256`"))
-                .advise("add both to it"),
+            _ => {
+                refuse!("the catalogue's entry for {tool} {version} lacks `urls` or `sha256`"; "add both to it")
+            }
         }
     }
 
@@ -88,11 +91,12 @@ impl<'a> Releases<'a> {
             let (index, version) = (self.index?, self.table.version.as_ref()?);
             Some((index, index.address(root?.urls.first()?, version)?, version))
         };
-        let Some((index, url, version)) = lead() else { return Ok(Vec::new()) };
-        self.ask(index, &url, version).map_err(|error| {
-            let next_step = advice(&error).map(|advice| format!("; {advice}")).unwrap_or_default();
-            self.unknown(&format!(", and cannot look it up: {error:#}{next_step}"))
-        })
+        let Some((index, url, version)) = lead() else { return Err(self.unknown("")) };
+        match self.ask(index, &url, version) {
+            Ok(downloads) if downloads.is_empty() => Err(self.unknown("")),
+            Ok(downloads) => Ok(downloads),
+            Err(error) => Err(self.unknown(&format!(", and cannot look it up: {error:#}"))),
+        }
     }
 
     fn ask(&self, index: &dyn Index, url: &Url, version: &Version) -> Result<Vec<Download>> {
