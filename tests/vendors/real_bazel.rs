@@ -1,0 +1,32 @@
+//! The real Bazel 0.24.1 for Linux, which the Bazel team also published as an npm package.
+//! A crate that includes this file must have `mod support`.
+#![allow(dead_code, reason = "each test crate uses its own part")]
+#![allow(clippy::unwrap_used, reason = "a failed step of a test should panic")]
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::support::{Server, from_ci, run};
+
+const FILE: &str = "bazel-0.24.1-linux-x86_64";
+
+/// The path of the program, which is fetched once.
+pub fn path() -> PathBuf {
+    let folder = from_ci("TFENV_TEST_DIR");
+    let program = folder.join(FILE);
+    if !program.exists() {
+        std::fs::create_dir_all(&folder).unwrap();
+        let scratch = tempfile::tempdir_in(&folder).unwrap();
+        let script =
+            "npm pack --silent @bazel/bazel-linux_x64@0.24.1 && tar -xf ./*.tgz && chmod +x package/bazel-*";
+        run(Command::new("sh").args(["-c", script]).current_dir(&scratch)).ok();
+        std::fs::rename(scratch.path().join("package").join(FILE), &program).unwrap();
+    }
+    program
+}
+
+/// Serves it, and returns the value of `--mirror` with which `[bazel] version = "0.24.1"` finds it.
+pub fn mirror(server: &Server) -> String {
+    server.put(&format!("bazel/0.24.1/{FILE}"), std::fs::read(path()).unwrap());
+    format!("https://github.com/bazelbuild/bazel/releases/download={}", server.url("bazel"))
+}
