@@ -38,6 +38,9 @@ pub fn validate(manifest: &Manifest) -> Result<()> {
     for channel in manifest.conda.iter().flat_map(|conda| &conda.channels) {
         check_name_or_url(manifest, &["conda", "channels", channel], channel)?;
     }
+    for repository in manifest.msys2.iter().flat_map(|msys2| &msys2.repositories) {
+        check_name_or_url(manifest, &["msys2", "repositories", repository], repository)?;
+    }
     if let Some(index) = manifest.python.as_ref().and_then(|python| python.index.as_ref()) {
         check_name_or_url(manifest, &["python", "index"], index)?;
     }

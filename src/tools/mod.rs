@@ -14,6 +14,7 @@ pub mod python;
 mod releases;
 mod site;
 pub mod tensorflow;
+mod windows;
 
 use anyhow::Result;
 
