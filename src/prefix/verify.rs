@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::tree::{Node, Tree};
+use crate::tools::msys2;
 use crate::unpack::Kind;
 use crate::{files, parallel};
 
@@ -22,7 +23,9 @@ pub fn is_bytecode(path: &str) -> bool {
 }
 
 pub fn damage(root: &Path, tree: &Tree<'_>) -> Result<Vec<Damage>> {
-    let is_checked = |node: &&Node<'_>| !is_bytecode(&node.path) && !node.path.ends_with("/__pycache__");
+    let is_checked = |Node { path, .. }: &&Node<'_>| {
+        !is_bytecode(path) && !path.ends_with("/__pycache__") && !msys2::is_state(path)
+    };
     let mut nodes: Vec<_> = tree.nodes().filter(is_checked).collect();
     // Largest first, so that no thread is left alone with a huge file at the end.
     nodes.sort_by_key(|node| match node.item.kind {
