@@ -83,19 +83,29 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 
 /// Renames, waiting out the virus scanners that hold new files on Windows.
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    // Not fs_err, whose errors lose the system's code.
+    let attempt = || std::fs::rename(from, to);
+    let renamed = if cfg!(windows) {
+        outwait_holders(Duration::from_secs(30), attempt)
+    } else {
+        attempt().map_err(Into::into)
+    };
+    renamed.with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
+}
+
+fn outwait_holders(patience: Duration, mut attempt: impl FnMut() -> io::Result<()>) -> Result<()> {
     const ACCESS_DENIED: i32 = 5;
     const SHARING_VIOLATION: i32 = 32;
-    let deadline = Instant::now() + Duration::from_secs(30);
-    let mut pause = Duration::from_millis(5);
+    let (started, mut pause) = (Instant::now(), Duration::from_millis(5));
     loop {
-        // Not fs_err, whose errors lose the system's code.
-        let Err(error) = std::fs::rename(from, to) else { return Ok(()) };
-        if !cfg!(windows) || !matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION)) {
-            return Err(error).context(format!("cannot move {} to {}", from.display(), to.display()));
-        }
-        if Instant::now() > deadline {
-            refuse!("{} is held by another program: {error}", from.display();
-                "run `bazel shutdown`, close the programs and shells that use it, and try again");
+        match attempt() {
+            Err(error) if matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION)) => {
+                if started.elapsed() > patience {
+                    refuse!("another program holds it, such as a running Bazel server: {error}";
+                        "run `bazel shutdown`, close the programs and shells that use it, and try again");
+                }
+            }
+            outcome => return Ok(outcome?),
         }
         std::thread::sleep(pause);
         pause = (pause * 2).min(Duration::from_secs(1));
@@ -139,5 +149,24 @@ impl FileLock {
             wait(&file).with_context(|| format!("cannot lock {}", path.display()))?;
         }
         Ok(Self { _file: file })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rename_that_a_scanner_blocks_is_retried() {
+        let mut codes = vec![5, 32, 5];
+        let attempt = || codes.pop().map_or(Ok(()), |code| Err(io::Error::from_raw_os_error(code)));
+        outwait_holders(Duration::from_secs(30), attempt).unwrap();
+        assert!(codes.is_empty());
+    }
+
+    #[test]
+    fn a_file_that_stays_held_names_bazel() {
+        let error = outwait_holders(Duration::ZERO, || Err(io::Error::from_raw_os_error(32))).unwrap_err();
+        assert!(crate::error::report(&error).contains("bazel shutdown"));
     }
 }

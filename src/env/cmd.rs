@@ -9,7 +9,7 @@ const MAX_LINE: usize = 7000;
 /// The error says why there is none.
 pub fn assignment(name: &str, value: &str) -> Result<String, String> {
     let mut line = format!("set \"{name}=");
-    // Each `"` in the value switches quoting off or on again, and only outside quotes does `^` escape.
+    // Each `"` in the value switches quoting off, or on again.
     let mut is_quoted = true;
     for (index, text) in value.split(PREFIX).enumerate() {
         if index > 0 {
@@ -23,7 +23,9 @@ pub fn assignment(name: &str, value: &str) -> Result<String, String> {
             match c {
                 '"' => is_quoted = !is_quoted,
                 '%' => line.push('%'),
-                '^' | '&' | '|' | '<' | '>' | '(' | ')' if !is_quoted => line.push('^'),
+                '^' | '&' | '|' | '<' | '>' if !is_quoted => {
+                    return Err(format!("{c:?} follows an unpaired `\"`"));
+                }
                 ' '..='~' => {}
                 _ => {
                     return Err(format!(

@@ -204,7 +204,8 @@ impl Fetcher {
                 }
             };
             partial.discard()?;
-            // Once may be damage on the way, or pieces that another address left.
+            // Once may be damage on the way, wrong ranges, or pieces that another address left.
+            without_ranges.insert(url.clone());
             Err(if served_other_bytes.insert(url.clone()) {
                 Failure::passing(error)
             } else {

@@ -12,6 +12,7 @@ use serde::Deserialize;
 
 use super::relocate::Relocating;
 use super::{Package, Recipe, entry_point};
+use crate::error::Advise;
 use crate::fetch::settings::channel_url;
 use crate::fetch::{Artifact, Origin};
 use crate::licenses::Terms;
@@ -33,7 +34,8 @@ pub fn packages(lock: &Lock) -> Result<Vec<Package>> {
     let ordered = PackageRecord::sort_topologically(lock.conda.iter().map(record).collect::<Result<_>>()?);
     let python = Interpreter::of_conda(lock);
     let package = |pin: &CondaPackage| {
-        let url = channel_url(&pin.channel)?.join(&format!("./{}", names::clean(&pin.file)?))?;
+        let file = names::clean(&pin.file).advise("the lock is damaged: delete it and run `tfenv lock`")?;
+        let url = channel_url(&pin.channel)?.join(&format!("./{file}"))?;
         let name = names::split(&pin.file).1.to_owned();
         // Only what is installed into Python's folders changes with the Python.
         let needs_python = pin.file.starts_with("noarch/") && pin.depends.iter().any(|name| name == "python");

@@ -25,7 +25,7 @@ impl Changes<'_> {
     /// Whether `node` of the new tree is not on disk yet.
     pub fn is_due(&self, node: &Node<'_>) -> bool {
         self.old
-            .get(&node.path)
+            .at(&node.path)
             .is_none_or(|old| old.item.kind != node.item.kind || self.damaged.contains(&old.path))
     }
 
@@ -37,7 +37,7 @@ impl Changes<'_> {
         record: Option<String>,
     ) -> Result<Journal> {
         let mut journal = Journal { kept: unused_folder(self.root, KEPT), ..Journal::default() };
-        let is_going = |old: &&Node<'_>| self.new.get(&old.path).is_none_or(|new| self.is_due(new));
+        let is_going = |old: &&Node<'_>| self.new.at(&old.path).is_none_or(|new| self.is_due(new));
         let (folders, files): (Vec<_>, Vec<_>) =
             self.old.nodes().filter(is_going).partition(|node| node.is_folder());
 
@@ -56,7 +56,7 @@ impl Changes<'_> {
         }
         let caches = self.stale_bytecode(&files, &mut trash)?;
         let gone =
-            folders.iter().map(|node| &node.path).chain(&caches).filter(|path| self.new.get(path).is_none());
+            folders.iter().map(|node| &node.path).chain(&caches).filter(|path| self.new.at(path).is_none());
         journal.prune = gone.collect::<BTreeSet<_>>().into_iter().rev().cloned().collect();
 
         let cleared: HashSet<_> =

@@ -3,7 +3,9 @@
 //! Nothing is deleted or overwritten on the way. Old files move out, then new ones move in, so the
 //! state of the disk tells which steps are done, and each can be undone.
 
+use std::collections::HashSet;
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -51,13 +53,19 @@ impl Journal {
         let root = &prefix.root;
         journal.clear.retain(|(from, to)| exists(&root.join(from)) && !exists(&root.join(to)));
         journal.place.retain(|(from, _)| exists(&root.join(from)));
-        // Whatever has appeared in a new file's place since then is the user's.
-        let cleared: std::collections::HashSet<_> =
-            journal.clear.iter().map(|(from, _)| from.clone()).collect();
-        for (_, to) in journal.place.iter().filter(|(_, to)| exists(&root.join(to)) && !cleared.contains(to))
-        {
-            journal.clear.push((to.clone(), format!("{}/tfenv.meanwhile/{to}", journal.kept)));
+        // What has been edited since then, or has appeared in a new file's place, is the user's.
+        let (then, now) = (fs_err::metadata(prefix.journal())?.modified()?, SystemTime::now());
+        let aside = |path: &str| format!("{}/tfenv.meanwhile/{path}", journal.kept);
+        for (from, to) in &mut journal.clear {
+            let found = fs_err::symlink_metadata(root.join(&from))?;
+            if found.is_file() && found.modified().is_ok_and(|time| then < time && time <= now) {
+                *to = aside(from);
+            }
         }
+        let cleared: HashSet<_> = journal.clear.iter().map(|(from, _)| from.clone()).collect();
+        let blocked = journal.place.iter().filter(|(_, to)| exists(&root.join(to)) && !cleared.contains(to));
+        journal.clear.extend(blocked.map(|(_, to)| (to.clone(), aside(to))));
+        files::write_atomically(&prefix.journal(), serde_json::to_vec(&journal)?)?;
         journal.advance(root, &mut Vec::new())?;
         journal.close(prefix, &journal.prune)
     }
@@ -83,29 +91,26 @@ impl Journal {
             // One that is not empty holds files of the user's, and stays.
             let _ = std::fs::remove_dir(prefix.root.join(folder));
         }
-        self.report_kept(&prefix.root);
+        let kept = prefix.root.join(&self.kept);
+        let entries = walkdir::WalkDir::new(&kept).contents_first(true).sort_by_file_name();
+        let (folders, files): (Vec<_>, Vec<_>) =
+            entries.into_iter().flatten().partition(|entry| entry.file_type().is_dir());
+        for file in files {
+            let name = file.path().strip_prefix(&kept)?.display();
+            ui::warn(format_args!(
+                "{name} was not as tfenv left it, and is kept as {}",
+                file.path().display()
+            ));
+        }
         fs_err::remove_file(prefix.journal())?;
+        // Not before: a recovery would take a missing folder for a step still to do.
+        for folder in
+            folders.into_iter().map(|entry| entry.into_path()).chain([prefix.root.join(super::KEPT)])
+        {
+            let _ = std::fs::remove_dir(folder);
+        }
         prefix.tidy();
         Ok(())
-    }
-
-    /// Says what was set aside, and drops the folders that turn out to hold nothing.
-    fn report_kept(&self, root: &Path) {
-        let kept = root.join(&self.kept);
-        for entry in
-            walkdir::WalkDir::new(&kept).contents_first(true).sort_by_file_name().into_iter().flatten()
-        {
-            if entry.file_type().is_dir() {
-                let _ = std::fs::remove_dir(entry.path());
-            } else if let Ok(path) = entry.path().strip_prefix(&kept) {
-                ui::warn(format_args!(
-                    "{} was not as tfenv left it, and is kept as {}",
-                    path.display(),
-                    entry.path().display()
-                ));
-            }
-        }
-        let _ = std::fs::remove_dir(root.join(super::KEPT));
     }
 }
 

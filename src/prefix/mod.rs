@@ -46,10 +46,9 @@ impl Prefix {
     /// `None` if nothing is installed here, or a commit is under way.
     pub fn receipt(&self) -> Result<Option<Receipt>> {
         let record = self.root.join(RECORD);
-        if self.is_unfinished() || !record.exists() {
-            return Ok(None);
-        }
-        Receipt::read(&record).map(Some)
+        let read = || (!self.is_unfinished() && record.exists()).then(|| Receipt::read(&record)).transpose();
+        // Another process may swap the record just as it is opened.
+        read().or_else(|_| read())
     }
 
     pub fn installed(&self) -> Result<Receipt> {

@@ -98,13 +98,18 @@ impl<'a> Tree<'a> {
         resolve(path, |path| link_text(self.get(path)?.item))
     }
 
-    /// What is at exactly `path`.
+    /// What is at `path`, with no link followed.
     pub fn get(&self, path: &str) -> Option<&Node<'a>> {
         if self.platform.is_windows() {
             self.nodes.get(&self.platform.fold(path))
         } else {
             self.nodes.get(path)
         }
+    }
+
+    /// As `get`, but only if it is spelled so: a Windows prefix may lie on a disk that tells case apart.
+    pub fn at(&self, path: &str) -> Option<&Node<'a>> {
+        self.get(path).filter(|node| node.path == path)
     }
 
     /// What `path` leads to, through any links.
