@@ -87,7 +87,7 @@ fn an_unknown_version_is_shown_with_those_to_be_had() {
         ("[jdk]\nversion = '1.8'", ["manifest.toml:3", "8.0.502+7"]),
         ("[perl]\nversion = '5.3'", ["manifest.toml:3", "5.32.1.1"]),
         ("[python]\nversion = '3.6'\nsource = 'vendor'", ["manifest.toml:3", "are 3.7.7, 3.8.20"]),
-        ("[cuda]\nversion = '10.0'\n[cudnn]\nversion = '8'", ["cudnn 8 for CUDA 10.0", "are 7.6.5.32;"]),
+        ("[cuda]\nversion = '10.0'\n[cudnn]\nversion = '7.4'", ["cudnn 7.4 for CUDA 10.0", "are 7.6.5.32;"]),
     ] {
         bench.on(tables, &["lock"]).fails(&words);
     }
