@@ -1,5 +1,6 @@
 //! Archives in, checked files out: one interface over all formats, and one writer.
 
+mod bzip2;
 mod cab;
 mod item;
 pub mod limits;
