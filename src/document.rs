@@ -12,6 +12,7 @@ use toml::de::{DeTable, DeValue};
 use crate::error::{nearest, problem};
 use crate::files;
 
+const LOOKALIKES: &str = "\u{a0}\u{200b}\u{202f}\u{3000}\u{feff}‘’“”";
 const PATH_ADVICE: &str = r"write Windows paths with forward slashes, or in single quotes: 'C:\tools\new'";
 
 #[derive(Clone, Debug, Default)]
@@ -89,7 +90,16 @@ impl Document {
             Some((_, wanted)) if self.holds_secrets => format!("expected{wanted}"),
             _ => message.to_owned(),
         };
-        problem(format_args!("{message}{place}"), if is_escape { PATH_ADVICE } else { "correct this line" })
+        // Text pasted from a web page or a word processor looks right, and is not.
+        let culprit = error.span().and_then(|span| self.text.get(span.start..)?.lines().next());
+        let next_step = match culprit.and_then(|rest| rest.chars().find(|c| LOOKALIKES.contains(*c))) {
+            Some(c) => {
+                format!("this line holds U+{:04X}; type a plain space or quote in its place", c as u32)
+            }
+            None if is_escape => PATH_ADVICE.to_owned(),
+            None => "correct this line".to_owned(),
+        };
+        problem(format_args!("{message}{place}"), next_step)
     }
 
     /// TOML reads `"C:\tools\new"` as holding a tab and a line break, which nobody means.

@@ -1,5 +1,7 @@
 use crate::support::fixtures::{self, served};
-use crate::support::{Sandbox, Server, snapshot};
+use crate::support::{Sandbox, Server, sha256, snapshot};
+#[cfg(unix)]
+use crate::support::{TFENV, run};
 
 const FILES: &[(&str, &str)] = &[
     ("top/bin/tool*", "#!/bin/sh\necho tool \"$@\"\nexit 7\n"),
@@ -83,9 +85,7 @@ fn links_become_copies_for_windows() {
     let archive = fixtures::tar(&[("Lib/a.h", "a"), ("lib/b.h@", "a.h"), ("alias@", "Lib")]);
     sandbox.provision(&format!("platform = 'windows-x86_64'\n{}", served(&server, "a", archive))).ok();
     assert_eq!(names(&sandbox, "a"), ["Lib/a.h", "Lib/b.h", "alias/a.h", "alias/b.h"]);
-    assert!(
-        snapshot(&sandbox.path(".tfenv/a")).values().all(|content| *content == crate::support::sha256("a"))
-    );
+    assert!(snapshot(&sandbox.path(".tfenv/a")).values().all(|content| *content == sha256("a")));
 }
 
 #[test]
@@ -127,4 +127,31 @@ fn prefix_paths_are_refused_only_where_they_would_break() {
         sandbox.tfenv(&["env", "--prefix", "w", "--json"]).ok().json()["set"]["TFENV_PREFIX"],
         r"C:\tf"
     );
+}
+
+#[cfg(unix)]
+#[test]
+fn input_past_a_limit_is_refused_under_a_cap_on_memory_and_time() {
+    let sandbox = Sandbox::new();
+    let header = |kind, size| {
+        let mut header = tar::Header::new_gnu();
+        header.set_path("bomb").unwrap();
+        header.set_entry_type(kind);
+        header.set_size(size);
+        header.set_cksum();
+        fixtures::zstd(header.as_bytes())
+    };
+    // 40 GiB of zeros, in 2 MB.
+    let zeros = fixtures::zstd(&vec![0; 64 << 20]).repeat(640);
+    sandbox.write("file", [header(tar::EntryType::Regular, 40 << 30), zeros.clone()].concat());
+    sandbox.write("name", [header(tar::EntryType::GNULongName, 30 << 30), zeros].concat());
+    std::fs::File::create(sandbox.path("huge.toml")).unwrap().set_len(8 << 30).unwrap();
+    for name in ["file", "name", "huge"] {
+        if name != "huge" {
+            sandbox.write(&format!("{name}.toml"), format!("[archives.a]\npath = '{name}'"));
+        }
+        let capped =
+            format!("ulimit -d 524288; ulimit -t 20; ulimit -f 2048; exec \"$0\" provision {name}.toml");
+        run(sandbox.command("sh").args(["-c", &capped, TFENV])).fails(&["limit"]);
+    }
 }

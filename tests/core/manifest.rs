@@ -17,6 +17,8 @@ fn mistakes_are_shown_at_their_line() {
     refused("platform = 'windows'", &["did you mean `windows-x86_64`?"]);
     refused("[python]\nversion = 3.10", &["needs quotes", "manifest.toml:2:11"]);
     refused("[python]\nversion = '>=3.6'", &["is not a version"]);
+    refused("[jdk]\nversion\u{a0}= '8'", &["U+00A0"]);
+    refused("[jdk]\nversion = “8”", &["U+201C"]);
     refused("[jdk\n", &["manifest.toml:1:"]);
     refused("[archives.a]\nstrip = 1", &["exactly one of `url` and `path`", "manifest.toml:1:"]);
     refused("[archives.a]\npath = 'a'\nsha256 = 'abc'", &["64 hexadecimal digits", "manifest.toml:3:"]);
