@@ -7,7 +7,7 @@ mod settings;
 use anyhow::Result;
 
 pub use answers::default_capabilities;
-pub use bazelrc::{BAZELRC, WINDOWS_OUTPUT_ROOT, jobs_here};
+pub use bazelrc::{BAZELRC, WINDOWS_OUTPUT_ROOT, jobs_here, output_root};
 
 use super::{Site, Tool};
 use crate::catalog::Catalog;
