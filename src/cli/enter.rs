@@ -28,6 +28,9 @@ impl Env {
             None if Platform::HOST.is_windows() => env::Shell::Powershell,
             _ => env::Shell::Bash,
         });
+        if shell == env::Shell::Github {
+            return receipt.environment.resolve(&location).export_to_github();
+        }
         ui::output(receipt.environment.script(shell, &location, false)?)
     }
 }

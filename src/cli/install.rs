@@ -8,11 +8,12 @@ use anyhow::Result;
 use clap::Args;
 
 use super::options::{Global, ManifestArg};
+use crate::bundle::Bundle;
 use crate::document::Document;
 use crate::fetch::Fetcher;
 use crate::licenses::Acceptance;
 use crate::location::Location;
-use crate::manifest::Manifest;
+use crate::manifest::{DEFAULT_FILE, Manifest};
 use crate::prefix::Prefix;
 use crate::provision::{self, Summary};
 use crate::resolve::{self, Update};
@@ -64,8 +65,11 @@ impl Lock {
 
 #[derive(Args)]
 pub struct Provision {
-    #[command(flatten)]
-    manifest: ManifestArg,
+    /// A manifest file, or the name of a shipped manifest [default: the bundle's, or else manifest.toml]
+    manifest: Option<PathBuf>,
+    /// Take the lock and every download from a file that `tfenv bundle` wrote
+    #[arg(long, value_name = "FILE")]
+    bundle: Option<PathBuf>,
     /// The folder to install into [default: the manifest's `prefix`, or else .tfenv beside it]
     #[arg(long, value_name = "DIR")]
     prefix: Option<PathBuf>,
@@ -86,10 +90,21 @@ pub struct Provision {
 impl Provision {
     pub fn run(self, global: &Global) -> Result<()> {
         let started = Instant::now();
-        let manifest = self.manifest.load()?;
+        let bundle = self.bundle.as_deref().map(Bundle::open).transpose()?;
+        let manifest = match (&self.manifest, &bundle) {
+            (None, Some(bundle)) => bundle.manifest(self.prefix.is_some())?,
+            (name, _) => Manifest::load(name.as_deref().unwrap_or(DEFAULT_FILE.as_ref()))?,
+        };
         let prefix = Prefix { root: Location::root_for(&manifest, self.prefix.as_deref())? };
         let location = Location::new(manifest.target(), prefix.root.clone(), self.runs_at.as_deref())?;
-        let document = lock::Lock::find(&manifest)?;
+        let document = match &bundle {
+            Some(bundle) => Some(bundle.lock_for(&manifest)?),
+            None => lock::Lock::find(&manifest)?,
+        };
+        // Also for a prefix that is up to date: `verify --repair` and `build` read the cache.
+        if let Some(bundle) = bundle.filter(|_| !self.dry_run) {
+            bundle.import(&global.fetcher()?)?;
+        }
         let fingerprint =
             document.as_ref().map(|lock| provision::fingerprint(&manifest, &lock.text, &location));
         if prefix.receipt()?.is_some_and(|receipt| Some(receipt.fingerprint) == fingerprint)

@@ -2,6 +2,7 @@
 
 pub mod activation;
 mod cmd;
+mod github;
 mod run;
 mod scripts;
 

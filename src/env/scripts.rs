@@ -17,6 +17,8 @@ pub enum Shell {
     Cmd,
     #[value(alias = "pwsh")]
     Powershell,
+    /// Appends to the files that GITHUB_ENV and GITHUB_PATH name
+    Github,
     Json,
 }
 
@@ -37,6 +39,7 @@ impl Environment {
             Shell::Fish => include_str!("../../templates/env.fish.j2"),
             Shell::Powershell => include_str!("../../templates/env.ps1.j2"),
             Shell::Cmd => return self.batch_file(location, at_root),
+            Shell::Github => return resolved.github_variables(),
             Shell::Json => return Ok(serde_json::to_string_pretty(&resolved)? + "\n"),
         };
         let posix_path: Vec<_> = resolved.path.iter().map(|folder| posix(folder, self.platform)).collect();

@@ -1,0 +1,2 @@
+self-hosted-runner:
+  labels: [tf1.14-windows-gpu]

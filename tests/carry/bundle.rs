@@ -1,0 +1,150 @@
+use crate::support::{Sandbox, Server, fixtures, run, sha256, snapshot, text, wine_path};
+use crate::{WINDOWS, project};
+
+/// A project with a served archive too, packed into `all.bundle`.
+fn bundled(head: &str, server: &Server) -> Sandbox {
+    let served = fixtures::served(server, "data", fixtures::zip(&[("data.txt", "far away")]));
+    let sandbox = project(&format!("{head}{served}"));
+    sandbox.tfenv(&["bundle", "--output", "all.bundle"]).ok().says(&[
+        "2 downloads",
+        "Check the terms",
+        "data, tool",
+    ]);
+    sandbox
+}
+
+#[test]
+fn a_bundle_is_all_that_another_machine_needs() {
+    let server = Server::start();
+    let (here, there) = (bundled("", &server), Sandbox::new());
+    there.write("all.bundle", std::fs::read(here.path("all.bundle")).unwrap());
+    drop(here);
+    server.take_requests();
+
+    there.tfenv(&["provision", "--bundle", "all.bundle", "--dry-run"]).ok().says(&["add", "tool"]);
+    assert!(!there.path(".tfenv").exists() && !there.path("cache").exists());
+    there.tfenv(&["provision", "--bundle", "all.bundle", "--offline"]).ok();
+    assert_eq!(there.tfenv(&["run", "hello"]).ok().stdout, "hello\n");
+    there.tfenv(&["provision", "--bundle", "all.bundle"]).ok().says(&["up to date"]);
+    there.write(".tfenv/tool/bin/hello", "edited");
+    there.tfenv(&["verify", "--repair", "--offline"]).ok();
+    assert_eq!(there.read(".tfenv/data/data.txt"), "far away");
+    assert!(server.take_requests().is_empty());
+}
+
+#[test]
+fn one_lock_gives_the_same_bytes_and_tar_reads_them() {
+    let server = Server::start();
+    let (first, second) = (bundled("", &server), bundled("", &server));
+    second.write("manifest.toml", format!("\u{FEFF}{}", first.read("manifest.toml").replace('\n', "\r\n")));
+    second.tfenv(&["bundle", "--locked", "--offline", "-o", "all.bundle"]).ok();
+    let hash = |sandbox: &Sandbox| sha256(std::fs::read(sandbox.path("all.bundle")).unwrap());
+    assert_eq!(hash(&first), hash(&second));
+
+    run(first.command("tar").args(["--one-top-level=out", "-xf", "all.bundle"])).ok();
+    assert_eq!(first.read("out/manifest.lock"), first.read("manifest.lock"));
+    let artifacts = snapshot(&first.path("out/artifacts"));
+    assert!(artifacts.len() == 2 && artifacts.iter().all(|(name, hash)| name == hash));
+}
+
+#[test]
+fn a_named_manifest_must_match_the_bundle() {
+    let sandbox = bundled("", &Server::start());
+    let manifest = sandbox.read("manifest.toml");
+    sandbox.write("own.toml", format!("{manifest}[env]\nMINE = 'yes'\n"));
+    sandbox.tfenv(&["provision", "own.toml", "--bundle", "all.bundle"]).ok();
+    sandbox.tfenv(&["env", "--json"]).ok().says(&["MINE"]);
+    sandbox.write("own.toml", format!("{manifest}[perl]\n"));
+    sandbox.tfenv(&["provision", "own.toml", "--bundle", "all.bundle"]).fails(&["does not match", "perl"]);
+}
+
+#[test]
+fn a_failed_bundle_leaves_the_old_file() {
+    let sandbox = bundled("", &Server::start());
+    sandbox.write("files/tool.tar", "changed");
+    let before = snapshot(sandbox.root());
+    sandbox.tfenv(&["bundle", "-o", "all.bundle"]).fails(&["wrong SHA-256"]);
+    assert_eq!(snapshot(sandbox.root()), before);
+}
+
+#[test]
+fn vendors_terms_are_asked_for_and_named() {
+    let (server, sandbox) = (Server::start(), Sandbox::new());
+    let (file, channel) = ("linux-64/nvcc-1-0.conda", server.url("channel"));
+    server.put(&format!("channel/{file}"), "never unpacked");
+    sandbox.write("manifest.toml", "");
+    sandbox.write(
+        "manifest.lock",
+        format!(
+            "version = 1\nplatform = 'linux-x86_64'\n[[conda]]\nname = 'nvcc'\nversion = '1'\nchannel = '{channel}'\n\
+             file = '{file}'\nsha256 = '{}'\nlicense = 'LicenseRef-NVIDIA-End-User-License-Agreement'\n",
+            sha256("never unpacked")
+        ),
+    );
+    sandbox.tfenv(&["bundle", "-o", "b"]).fails(&["not been accepted"]);
+    sandbox.tfenv(&["image", "--target", "qemu", "-o", "i", "--build"]).fails(&["not been accepted"]);
+    assert!(server.take_requests().is_empty());
+    sandbox
+        .tfenv(&["bundle", "-o", "b", "--accept-licenses"])
+        .ok()
+        .says(&["May not be redistributed: 1 package (nvcc)"]);
+    assert!(sandbox.read("b").contains("not-redistributable"));
+    sandbox.tfenv(&["provision", "--bundle", "b"]).fails(&["not been accepted"]);
+}
+
+#[test]
+fn the_source_and_its_archives_come_on_request() {
+    let server = Server::start();
+    let declare = |name: &str, url: String| {
+        format!("http_archive(name = '{name}', urls = ['{url}'], sha256 = '{}')\n", sha256(name))
+    };
+    let workspace =
+        declare("eigen", server.put("eigen.zip", "eigen")) + &declare("gone", server.url("gone.zip"));
+    let source = fixtures::tar(&[("tf/configure.py", ""), ("tf/WORKSPACE", &workspace)]);
+    let here = project("[tensorflow]\nversion = '2.17.0'\npath = 'source.tar'\n");
+    here.write("source.tar", &source);
+    here.write(
+        "manifest.lock",
+        format!(
+            "version = 1\nplatform = 'linux-x86_64'\n[requested.tensorflow]\nversion = '2.17.0'\npath = 'source.tar'\n\
+             [[download]]\ntool = 'tensorflow'\nname = 'tensorflow'\nversion = '2.17.0'\nfile = 'source.tar'\n\
+             path = 'source.tar'\nsha256 = '{}'\n",
+            sha256(&source)
+        ),
+    );
+    assert_eq!(here.tfenv(&["bundle", "-o", "plain", "--json"]).ok().json()["artifacts"], 1);
+    let result = here.tfenv(&["bundle", "-o", "all", "--with-source", "--json"]).ok().json();
+    assert_eq!((&result["artifacts"], &result["unavailable"][0]), (&3.into(), &"gone".into()));
+
+    let there = Sandbox::new();
+    for bundle in ["plain", "all"] {
+        there.tfenv(&["provision", "--offline", "--bundle", text(&here.path(bundle))]).ok();
+    }
+    assert_eq!(there.read(&format!("cache/artifacts-v1/{}", sha256("eigen"))), "eigen");
+    there
+        .tfenv(&["build", "--offline", "--until", "prefetch", "--skip", "configure"])
+        .ok()
+        .says(&["Prefetched 1 of 2"]);
+    project("").tfenv(&["bundle", "-o", "b", "--with-source"]).fails(&["[tensorflow]"]);
+}
+
+#[test]
+#[ignore = "needs Wine and the package registries"]
+fn a_windows_bundle_made_on_linux_installs_under_wine() {
+    let here = Sandbox::online();
+    here.write("notes.zip", fixtures::zip(&[("notes.txt", "carried")]));
+    here.write(
+        "manifest.toml",
+        format!(
+            "{WINDOWS}[python]\nversion = '3.6'\npackages = ['six']\n[archives.notes]\npath = 'notes.zip'\n"
+        ),
+    );
+    here.tfenv(&["bundle", "-o", "windows.bundle"]).ok();
+
+    let mut there = Sandbox::new();
+    there.set("TFENV_CACHE_DIR", wine_path(&there.path("cache")));
+    there.tfenv_exe(&["provision", "--offline", "--bundle", &wine_path(&here.path("windows.bundle"))]).ok();
+    there.tfenv_exe(&["verify"]).ok();
+    assert_eq!(there.read(".tfenv/notes/notes.txt"), "carried");
+    there.batch("call .tfenv\\env.bat\npython -c \"import six; print(six.PY3)\" <NUL").ok().says(&["True"]);
+}
