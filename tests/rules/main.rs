@@ -4,9 +4,16 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[path = "../vendors/real_bazel.rs"]
+mod real_bazel;
+#[path = "../vendors/stand_ins.rs"]
+mod stand_ins;
+
+mod bazelrc;
 mod check;
 mod complete;
 mod init;
+mod opt_in;
 mod tool;
 mod upstream;
 
