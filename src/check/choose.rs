@@ -3,16 +3,24 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use serde::Deserialize;
+
 use super::range::Range;
-use super::stack::{Part, Stack};
+use super::stack::{Condition, Part, Stack};
 use super::tested::Row;
 use super::{built_in, rules};
 use crate::catalog::{Catalog, Entry};
 use crate::manifest::{Manifest, Source, ToolTable, Version};
 use crate::tools::{self, cudnn};
 
-static CONDA_FORGE: LazyLock<BTreeMap<Part, Range>> =
-    LazyLock::new(|| built_in(include_str!("conda-forge.toml")));
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Holdings {
+    clashes: Vec<Condition>,
+    versions: BTreeMap<Part, Range>,
+}
+
+static CONDA_FORGE: LazyLock<Holdings> = LazyLock::new(|| built_in(include_str!("conda-forge.toml")));
 
 /// `manifest` with the versions that fit best. With a catalogue, one that can be had beats a tested one.
 pub fn fill(manifest: &Manifest, catalog: Option<&Catalog>) -> Manifest {
@@ -68,8 +76,10 @@ pub fn with_version(manifest: &Manifest, part: Part, version: &Version) -> Manif
     manifest
 }
 
-pub fn conda_forge_has(part: Part, version: &Version) -> bool {
-    CONDA_FORGE.get(&part).is_some_and(|range| range.contains(version))
+pub fn conda_forge_has(stack: &Stack, part: Part, version: &Version) -> bool {
+    let stack = stack.with(part, version);
+    CONDA_FORGE.versions.get(&part).is_some_and(|range| range.contains(version))
+        && !CONDA_FORGE.clashes.iter().any(|clash| clash.ranges.contains_key(&part) && clash.holds(&stack))
 }
 
 /// Whether the source that `manifest` takes `part` from is known to have that version.
@@ -82,7 +92,7 @@ pub fn can_obtain(manifest: &Manifest, part: Part, catalog: &Catalog) -> bool {
     let suits_cuda =
         |entry: &Entry| cuda.is_none_or(|cuda| cudnn::is_built_for(entry, Part::Cuda.meaning(cuda).as_str()));
     match tools::source(tool, manifest, &table) {
-        Source::CondaForge => conda_forge_has(part, version),
+        Source::CondaForge => conda_forge_has(&Stack::written(manifest), part, version),
         // Microsoft's index is read only when locking. It has the last toolset of each generation.
         Source::Vendor if part == Part::Msvc => part.meaning(version) != *version,
         Source::Vendor => catalog

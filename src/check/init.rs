@@ -42,9 +42,11 @@ pub fn draft(request: &Request, catalog: &Catalog) -> Result<Draft> {
     let release = tensorflow::release(&request.tensorflow, platform, catalog);
     let mut manifest = skeleton(&release, platform, gpu)?;
     let row = buildable_row(&manifest)?;
-    if let (Some(bazel), Some(version)) = (&mut manifest.tables.bazel, row.preferred(Part::Bazel))
+    let is_on_conda_forge =
+        |version| choose::conda_forge_has(&Stack::written(&manifest), Part::Bazel, &version);
+    if !row.preferred(Part::Bazel).is_some_and(is_on_conda_forge)
         && !platform.is_windows()
-        && !choose::conda_forge_has(Part::Bazel, &version)
+        && let Some(bazel) = &mut manifest.tables.bazel
     {
         bazel.source = Some(Source::Vendor);
     }

@@ -80,3 +80,13 @@ fn the_compute_capabilities_are_those_that_the_gpus_run_and_cuda_knows() {
         sandbox.tfenv(&["check"]).ok();
     }
 }
+
+#[test]
+#[ignore = "needs conda-forge and PyPI"]
+fn what_init_writes_can_be_locked() {
+    for release in ["1.14", "2.10", "2.15", "2.20"] {
+        let sandbox = Sandbox::online();
+        sandbox.tfenv(&["init", "--tensorflow", release, "--platform", LINUX, "--gpu"]).ok();
+        sandbox.tfenv(&["lock"]).ok();
+    }
+}

@@ -38,8 +38,12 @@ fn assert_wrote(sandbox: &Sandbox, is_gpu: bool, cuda: &str) {
 }
 
 /// The release, and the Bazel and CUDA to go with it.
-const RELEASES: [[&str; 3]; 4] =
-    [["1.11", "0.15.0", "9.0"], ["1.14", "0.24.1", "10.0"], ["1.15", "0.26.1", "10.0"], ["2.4", "3.1.0", "10.0"]];
+const RELEASES: [[&str; 3]; 4] = [
+    ["1.11", "0.15.0", "9.0"],
+    ["1.14", "0.24.1", "10.0"],
+    ["1.15", "0.26.1", "10.0"],
+    ["2.4", "3.1.0", "10.0"],
+];
 
 #[test]
 #[ignore = "needs TensorFlow's trees, conda-forge, PyPI and makeself"]

@@ -67,7 +67,7 @@ fn paths_that_would_break_the_build_are_refused() {
         sandbox.provision(&text).fails(&["not the absolute path", "manifest.toml:4"]);
     }
     sandbox.write("manifest.toml", manifest(WINDOWS, "tensorflow=1.15"));
-    for prefix in ["C:/Program Files/tf", "C:/a,b", "C:/tf[1]"] {
+    for prefix in ["C:/Program Files/tf", "C:/a,b", "C:/tf[1]", "C:/José"] {
         sandbox.tfenv(&["provision", "--runs-at", prefix]).fails(&["TensorFlow does not build"]);
     }
 }

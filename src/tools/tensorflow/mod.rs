@@ -108,8 +108,9 @@ impl Tool for Tensorflow {
     }
 
     /// TensorFlow splits lists of paths at commas, globs them, and puts them unquoted into commands.
+    /// Bazel garbles what is not ASCII in an action's variables.
     fn check_location(&self, manifest: &Manifest, location: &Location) -> Result<()> {
-        if let Some(c) = location.runs_at.chars().find(|c| c.is_whitespace() || ",[]*?".contains(*c)) {
+        if let Some(c) = location.runs_at.chars().find(|c| !c.is_ascii_graphic() || ",[]*?".contains(*c)) {
             refuse!("TensorFlow does not build with tools under a path that holds {c:?}, as {} does", location.runs_at;
                 "pass a --prefix such as {}", location.platform.pick("/opt/tfenv", "C:/tf"));
         }
