@@ -93,11 +93,9 @@ pub fn can_obtain(manifest: &Manifest, part: Part, catalog: &Catalog) -> bool {
         |entry: &Entry| cuda.is_none_or(|cuda| cudnn::is_built_for(entry, Part::Cuda.meaning(cuda).as_str()));
     match tools::source(tool, manifest, &table) {
         Source::CondaForge => conda_forge_has(&Stack::written(manifest), part, version),
-        // Microsoft's index is read only when locking. It has the last toolset of each generation.
-        Source::Vendor if part == Part::Msvc => part.meaning(version) != *version,
         Source::Vendor => catalog
             .releases(part.tool(), manifest.target())
             .into_iter()
-            .any(|entry| version.matches(&entry.version) && suits_cuda(entry)),
+            .any(|entry| part.meaning(version).matches(&entry.version) && suits_cuda(entry)),
     }
 }

@@ -21,11 +21,11 @@ fn known_failures_are_refused_with_the_nearest_version_that_works() {
     for (platform, tools, expected) in [
         (WINDOWS, "cuda=9.0 msvc=14.16", "cuda-msvc msvc.version=14.11"),
         (WINDOWS, "cuda=9.0 msvc=v141", "cuda-msvc msvc.version=14.11"),
-        (WINDOWS, "cuda=11.8 msvc=v143", "cuda-msvc msvc.version=14.39"),
+        (WINDOWS, "cuda=11.8 msvc=v143", "cuda-msvc msvc.version=v142"),
         (WINDOWS, "tensorflow=1.14 msvc=v142", "tensorflow-msvc msvc.version=v141"),
         (WINDOWS, "tensorflow=1.14.0 bazel=0.26", "tensorflow-bazel bazel.version=0.25.2"),
         (WINDOWS, "tensorflow=2.11 cuda=11.2 cudnn=8.1", "windows-gpu tensorflow.version=2.10"),
-        (WINDOWS, "tensorflow=2.1 msvc=v141", "tensorflow-msvc msvc.version=14.20"),
+        (WINDOWS, "tensorflow=2.1 msvc=v141", "tensorflow-msvc msvc.version=v142"),
         (WINDOWS, "tensorflow=1.14.0-rc0 cuda cudnn", "tensorflow-release tensorflow.version=1.14"),
         // No MSVC suits both, so CUDA is what has to move.
         (WINDOWS, "tensorflow=2.3 msvc=v142 cuda=10.0 cudnn=7.6", "cuda-msvc cuda.version=10.1"),

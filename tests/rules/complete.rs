@@ -19,7 +19,8 @@ fn a_version_left_out_is_one_that_fits() {
         (LINUX, "tensorflow=1.14 cuda cudnn", "1.14 10.0 7.4"),
         (WINDOWS, "tensorflow=2.10 msvc bazel cuda cudnn python", "2.10 11.2 8.1 v142 5.1.1 3.10"),
         (WINDOWS, "tensorflow bazel=0.24.1 python=3.6", "1.14 0.24.1 3.6"),
-        (WINDOWS, "cuda=9.0 msvc", "9.0 v140"),
+        (WINDOWS, "cuda=9.0 msvc", "9.0 14.11"),
+        (WINDOWS, "tensorflow=1.12 msvc", "1.12 v140"),
         // conda-forge has neither the tested CUDA 12.3 nor the tested gcc 4.8.
         (LINUX, "tensorflow=2.17 gcc bazel cuda cudnn python", "2.17 12.4 8.9 12 6.5.0 3.12"),
         (LINUX, "tensorflow=1.14 gcc", "1.14 7"),

@@ -2,13 +2,17 @@
 
 use tfenv::document::Document;
 use tfenv::lock::{Download, Lock};
+use tfenv::tools::tensorflow::jobs_here;
 
 use crate::support::{Sandbox, Server, sha256};
 use crate::{LINUX, WINDOWS, manifest};
 
+fn lock(sandbox: &Sandbox) -> Lock {
+    Lock::parse(&Document::read(&sandbox.path("manifest.lock")).unwrap()).unwrap()
+}
+
 fn source(sandbox: &Sandbox) -> Download {
-    let lock = Lock::parse(&Document::read(&sandbox.path("manifest.lock")).unwrap()).unwrap();
-    tfenv::tools::tensorflow::source(&lock).unwrap().clone()
+    tfenv::tools::tensorflow::source(&lock(sandbox)).unwrap().clone()
 }
 
 #[test]
@@ -83,5 +87,16 @@ fn xla_is_off_where_it_cannot_build() {
         {
             assert!(script.contains(line), "{line} in {script}");
         }
+    }
+}
+
+#[test]
+fn jobs_are_capped_by_bazel_where_it_can_and_else_by_tfenv() {
+    for (tools, is_old) in [("tensorflow=1.12 bazel=0.15.0", true), ("tensorflow=1.14 bazel=0.24.1", false)] {
+        let sandbox = Sandbox::new();
+        sandbox.write("bazel.exe", "MZ");
+        sandbox.provision(&(manifest(WINDOWS, tools) + "path = 'bazel.exe'\n")).ok();
+        assert_eq!(sandbox.read(".tfenv/tfenv.bazelrc").contains("--jobs=HOST_RAM*"), !is_old);
+        assert_eq!(jobs_here(&lock(&sandbox)).is_some_and(|jobs| jobs >= 1), is_old);
     }
 }

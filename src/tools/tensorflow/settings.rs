@@ -25,3 +25,18 @@ static SETTINGS: LazyLock<Settings> = LazyLock::new(|| built_in(include_str!("se
 pub fn of(stack: &Stack) -> impl Iterator<Item = &'static Setting> {
     SETTINGS.setting.iter().filter(|setting| setting.when.holds(stack))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::Part;
+    use crate::manifest::Manifest;
+
+    #[test]
+    fn nccl_is_off_only_where_it_cannot_build() {
+        let stack = Stack::written(&Manifest::load("tf1.15-linux-gpu".as_ref()).unwrap());
+        let flags = |stack: &Stack| of(stack).flat_map(|setting| setting.flags.clone()).collect::<String>();
+        assert_eq!(flags(&stack), "");
+        assert_eq!(flags(&stack.with(Part::Cuda, &"10.2".parse().unwrap())), "--define=no_nccl_support=true");
+    }
+}
