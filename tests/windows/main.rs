@@ -3,8 +3,11 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+#[path = "../vendors/stand_ins.rs"]
+mod vendors;
 
 mod bazel;
+mod manifests;
 mod msvc;
 mod msys2;
 mod paths;

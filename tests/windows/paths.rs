@@ -19,6 +19,7 @@ fn a_path_that_would_break_a_tool_is_refused_before_any_request() {
         (v141, &format!("C:/{}", "long/".repeat(24)), "120 characters"),
         (v140, "C:/builds/20171224", "`2017`"),
         ("[msvc]\nversion = '14.0'", "C:/2019", "`2019`"),
+        ("[tensorflow]\nversion = '1.12'\n[msvc]", "C:/2017", "`2017`"),
         (v140, "C:/MSBuild/BuildTools", "`MSBuild`"),
         ("[msys2]", "C:/Program Files/tf", "' '"),
         ("[msys2]", "C:/tf(1)", "'('"),
