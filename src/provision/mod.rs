@@ -244,7 +244,7 @@ fn describe(package: &Package, items: &[Item], embeds_prefix: bool) -> Installed
     }
 }
 
-fn require_space(folder: &Path, needed: u64, option: &str) -> Result<()> {
+pub fn require_space(folder: &Path, needed: u64, option: &str) -> Result<()> {
     match fs4::available_space(folder) {
         Ok(free) if free < needed => {
             refuse!("{} needs at least {}, and its disk has {} free", folder.display(), Bytes(needed), Bytes(free);
