@@ -17,4 +17,4 @@ jobs:
         with:
           persist-credentials: false
       # As root, for debootstrap and Buildah.
-      - run: sudo --preserve-env env "PATH=$PATH" ci/full
+      - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" ci/full

@@ -16,7 +16,8 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: ci/test
+      # As root, since Ubuntu gives other users no network namespaces.
+      - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" ci/test
 
   windows:
     runs-on: windows-2022

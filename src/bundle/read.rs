@@ -12,10 +12,11 @@ use crate::digest::Sha256;
 use crate::document::Document;
 use crate::error::Advise;
 use crate::fetch::{Fetcher, MAX_ARTIFACT};
+use crate::files::{self, FileLock};
 use crate::lock::Lock;
 use crate::manifest::Manifest;
 use crate::unpack::names;
-use crate::{files, parallel, refuse, resolve};
+use crate::{parallel, provision, refuse, resolve};
 
 const ADVICE: &str = "copy it again, or make a new one with `tfenv bundle`";
 
@@ -117,19 +118,27 @@ impl Bundle {
     /// Puts every artifact into the cache, and none whose hash is wrong.
     pub fn import(&self, fetcher: &Fetcher) -> Result<()> {
         fetcher.enter_cache()?;
+        let new = self.artifacts.iter().filter(|(listed, _)| !fetcher.cache.artifact(listed.sha256).exists());
+        provision::require_space(
+            fetcher.cache.root(),
+            new.map(|(listed, _)| listed.size).sum(),
+            "--cache-dir",
+        )?;
         let mut artifacts: Vec<_> = self.artifacts.iter().collect();
         artifacts.sort_by_key(|(listed, _)| std::cmp::Reverse(listed.size));
         parallel::try_map(&artifacts, parallel::cores(), |(listed, offset)| {
             let mut file = fs_err::File::open(&self.path)?;
             file.seek(SeekFrom::Start(*offset))?;
-            let cached = fetcher.cache.artifact(listed.sha256);
-            let mut draft = files::draft(&cached)?;
-            let found = copy_and_hash(file.take(listed.size), &mut draft)?;
+            // Under a fixed name, so that the next run takes over what a killed one left.
+            let draft = fetcher.cache.partial(listed.sha256).with_extension("bundled");
+            let _ours = FileLock::exclusive(&draft.with_extension("lock"), "the cache")?;
+            let draft = tempfile::TempPath::try_from_path(draft)?;
+            let found = copy_and_hash(file.take(listed.size), &mut fs_err::File::create(&*draft)?)?;
             if found != listed.sha256 {
                 refuse!("{:?} in {} has the wrong SHA-256\n    expected {}\n    found    {found}",
                     listed.name, self.path.display(), listed.sha256; "{ADVICE}");
             }
-            files::persist(draft, &cached)
+            files::rename(&draft, &fetcher.cache.artifact(listed.sha256))
         })?;
         Ok(())
     }

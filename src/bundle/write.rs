@@ -13,7 +13,7 @@ use crate::files;
 /// Returns the bundle's size.
 pub fn write(path: &Path, manifest: &str, lock: &str, contents: &Contents, fetcher: &Fetcher) -> Result<u64> {
     // Made first, so that a path that cannot be written is refused before any download.
-    let mut draft = files::draft(&files::absolute(path)?)?;
+    let mut draft = files::draft(path)?;
     let fetched = contents.fetch(fetcher)?;
     let mut artifacts = Vec::new();
     for (artifact, file) in &fetched {

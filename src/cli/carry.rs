@@ -1,7 +1,7 @@
 //! `bundle`, `image` and `sbom`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
@@ -17,7 +17,7 @@ use crate::licenses::Acceptance;
 use crate::lock::Lock;
 use crate::manifest::Manifest;
 use crate::ui::{self, Bytes};
-use crate::{check, files, sbom};
+use crate::{check, files, refuse, sbom};
 
 /// What all three commands start from.
 #[derive(Args)]
@@ -39,6 +39,18 @@ impl Source {
     }
 }
 
+/// Where to write the file that `--output` names, which replaces whatever is there.
+fn output_file(output: &Path, manifest: &Manifest) -> Result<PathBuf> {
+    let path = files::absolute(output)?;
+    let inputs = [Path::new(&manifest.document.name), &manifest.lock_path];
+    let is_input = inputs.iter().any(|input| files::absolute(input).is_ok_and(|input| input == path));
+    if is_input || path.exists() && !path.is_file() {
+        refuse!("{} is the manifest, its lock, or no plain file", output.display(); "name another file with --output");
+    }
+    fs_err::create_dir_all(path.with_file_name(""))?;
+    Ok(path)
+}
+
 #[derive(Args)]
 pub struct Bundle {
     #[command(flatten)]
@@ -57,6 +69,7 @@ pub struct Bundle {
 impl Bundle {
     pub fn run(self, global: &Global) -> Result<()> {
         let (manifest, fetcher) = (self.source.manifest.load()?, global.fetcher()?);
+        let output = output_file(&self.output, &manifest)?;
         let (lock, lock_text) = self.source.lock(&manifest, &fetcher, global)?;
         let mut contents = Contents::of(&manifest, &lock)?;
         Acceptance { all: self.accept_licenses, listed: &manifest.accept_licenses }
@@ -71,7 +84,7 @@ impl Bundle {
                 "left out, as they cannot be had: {names}; if the wheel needs one, try --mirror"
             ));
         }
-        let bytes = bundle::write(&self.output, &manifest.document.text, &lock_text, &contents, &fetcher)?;
+        let bytes = bundle::write(&output, &manifest.document.text, &lock_text, &contents, &fetcher)?;
         let (count, notice) = (contents.artifacts.len(), &contents.notice);
         global.print(
             &json!({ "bundle": self.output.to_string_lossy(), "artifacts": count, "bytes": bytes, "unavailable": unavailable, "notice": notice }),
@@ -184,7 +197,7 @@ impl Sbom {
         let (lock, _) = self.source.lock(&manifest, &global.fetcher()?, global)?;
         let json = sbom::json(&image::name(&manifest), &lock)?;
         match self.output {
-            Some(path) => files::write_atomically(&files::absolute(&path)?, json),
+            Some(path) => files::write_atomically(&output_file(&path, &manifest)?, json),
             None => ui::output(json),
         }
     }

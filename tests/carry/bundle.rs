@@ -64,6 +64,9 @@ fn a_failed_bundle_leaves_the_old_file() {
     sandbox.write("files/tool.tar", "changed");
     let before = snapshot(sandbox.root());
     sandbox.tfenv(&["bundle", "-o", "all.bundle"]).fails(&["wrong SHA-256"]);
+    for taken in ["manifest.toml", "./manifest.lock", "files"] {
+        sandbox.tfenv(&["bundle", "-o", taken]).fails(&["name another file"]);
+    }
     assert_eq!(snapshot(sandbox.root()), before);
 }
 

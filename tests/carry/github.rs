@@ -130,3 +130,27 @@ fn the_weekly_check_names_dead_addresses() {
     let outcome = check(format!("urls = [\n  \"{live}\",\n  \"{dead}\",\n]\n"));
     assert_eq!(outcome.says(&[&format!("ok    {live}"), &format!("DEAD  {dead}")]).code, Some(1));
 }
+
+#[test]
+#[ignore = "needs objdump and the Windows build"]
+fn a_release_has_checksums_and_needs_no_vc_runtime() {
+    let sandbox = Sandbox::new();
+    for path in ["ci/release", "install.sh", "install.ps1"] {
+        sandbox.write(path, std::fs::read(repository(path)).unwrap());
+    }
+    let checksums = |program: &[u8]| {
+        sandbox.write("dist/tfenv-windows-x86_64.exe", program);
+        run(sandbox.command("bash").args(["ci/release", "checksums"]))
+    };
+    let mut program = std::fs::read(crate::support::from_ci("TFENV_TEST_EXE")).unwrap();
+    checksums(&program).ok();
+    assert!(
+        sandbox
+            .read("dist/SHA256SUMS")
+            .contains(&format!("{}  tfenv-windows-x86_64.exe\n", sha256(&program)))
+    );
+    for at in memchr::memmem::find_iter(&program.clone(), b"msvcrt.dll") {
+        program[at..][..10].copy_from_slice(b"msvcp1.dll");
+    }
+    assert_eq!(checksums(&program).says(&["Visual C++ runtime"]).code, Some(1));
+}

@@ -56,7 +56,7 @@ fn refused(bundle: &[u8], words: &[&str]) {
     let sandbox = Sandbox::new();
     provision(&sandbox, bundle).fails(words);
     let mut left = snapshot(sandbox.root());
-    left.retain(|path, _| !path.ends_with("CACHEDIR.TAG") && !path.ends_with("tfenv.lock"));
+    left.retain(|path, _| !path.ends_with("CACHEDIR.TAG") && !path.ends_with(".lock"));
     assert_eq!(left.into_keys().collect::<Vec<_>>(), ["b", "config.toml"]);
 }
 

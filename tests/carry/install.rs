@@ -29,6 +29,10 @@ fn installs_only_what_has_the_right_hash(script: &str, shell: &[&str], line: imp
         assert_eq!(std::fs::read_dir(sandbox.path("my [bin]")).unwrap().count(), 1);
     };
 
+    // Only the literal loopback address is excused from HTTPS.
+    let plain = line(&address, "")
+        .replace(&format!(" {address} "), &format!(" {} ", address.replace("127.0.0.1", "localhost")));
+    assert_eq!(run(sandbox.command(shell[0]).args(&shell[1..]).arg(plain)).says(&["HTTPS"]).code, Some(1));
     install(&sandbox, "name --prefix 'a b'").ok().says(&["<provision><name><--prefix><a b>"]);
     server.put(&format!("owner/name/releases/latest/download/{ASSET}"), "swapped");
     refused(&sandbox);

@@ -12,6 +12,7 @@ mod hostile;
 mod image;
 mod install;
 mod packer;
+mod reference;
 mod sbom;
 mod windows;
 

@@ -9,13 +9,17 @@ if ($certificate) {
     Start-Service WinRM
     Set-Item WSMan:\localhost\Service\Auth\Basic $false
     Get-ChildItem WSMan:\localhost\Listener | Where-Object Keys -contains 'Transport=HTTPS' | Remove-Item -Recurse
-    $certificate | Remove-Item -DeleteKey
+    Remove-Item $certificate.PSPath -DeleteKey -ErrorAction Continue
 }
 
 $runner = Join-Path $env:SystemDrive actions-runner
 if (-not (Test-Path $runner)) { return }
 
-# Only places that no ordinary user can write to: this folder, Azure's custom data, and a CD.
+# Windows Setup restarts the machine, and renames it, after the first boot.
+$setup = 'HKLM:\SOFTWARE\Microsoft\Windows\CurrentVersion\Setup\State'
+while ((Get-ItemProperty $setup).ImageState -ne 'IMAGE_STATE_COMPLETE') { Start-Sleep 10 }
+
+# In this folder, on a CD, or as Azure's custom data.
 function Find-Registration {
     $discs = [IO.DriveInfo]::GetDrives() | Where-Object DriveType -eq CDRom | ForEach-Object Name
     $places = @($PSScriptRoot) + @($discs) | Where-Object { $_ } | ForEach-Object { [IO.Path]::Combine($_, 'tfenv-runner.json') }
