@@ -109,6 +109,11 @@ impl Tool for Cudnn {
                 }
             }
         }
+        // cuDNN loads its parts by name, and the copy of it that Bazel makes has none beside it.
+        let libraries = "conda/targets/x86_64-linux/lib";
+        if site.has(libraries) {
+            site.env.add_to_library_path(libraries);
+        }
         Ok(())
     }
 }
