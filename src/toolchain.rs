@@ -48,12 +48,6 @@ impl Toolchain {
         tools::requested(&self.manifest).any(|(requested, _)| requested.name() == tool)
     }
 
-    /// The numbers of the locked version of a tool whose conda package has the tool's name.
-    pub fn version(&self, tool: &str) -> Vec<u32> {
-        let pin = self.lock.pins().find(|pin| pin.group == tool || (pin.group, pin.name) == ("conda", tool));
-        pin.iter().flat_map(|pin| pin.version.split('.')).map_while(|part| part.parse().ok()).collect()
-    }
-
     /// The value that the prefix's programs see.
     pub fn variable(&self, name: &str) -> Option<String> {
         self.environment.set.get(name).cloned().or_else(|| variable(name))
@@ -74,16 +68,6 @@ impl Toolchain {
     /// The bash that Bazel uses.
     pub fn bash(&self) -> String {
         self.variable("BAZEL_SH").unwrap_or_else(|| "bash".to_owned())
-    }
-
-    /// Bazel, with the prefix's `tfenv.bazelrc` if it has one.
-    pub fn bazel(&self, workspace: &Path) -> Result<Command> {
-        let mut command = self.command("bazel", workspace)?;
-        let settings = self.prefix.root.join("tfenv.bazelrc");
-        if settings.is_file() {
-            command.arg(format!("--bazelrc={}", settings.display()));
-        }
-        Ok(command)
     }
 }
 

@@ -1,40 +1,69 @@
 //! Building C++ through Bazel, with no network.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::{Bench, Verdict, programs};
+use crate::check::Part;
+use crate::tools::tensorflow::BAZELRC;
 
-/// Bazel would download these. For one `cc_binary`, stand-ins that forward to its built-in rules will do.
-const STAND_INS: &[(&str, &str)] = &[
-    ("rules_cc/cc/defs.bzl", include_str!("../../templates/doctor/rules_cc.bzl")),
-    ("rules_java/java/defs.bzl", include_str!("../../templates/doctor/rules_java.bzl")),
+const NO_JAVA: &str = include_str!("../../templates/doctor/rules_java_builtin.bzl");
+
+/// Bazel would download these repositories, or others for them. For one `cc_binary`, stand-ins will do.
+const STAND_INS: &[(&str, &str, &str, &str)] = &[
+    ("rules_cc", "cc", "defs", include_str!("../../templates/doctor/rules_cc.bzl")),
+    ("rules_java", "java", "defs", include_str!("../../templates/doctor/rules_java.bzl")),
+    ("rules_java_builtin", "java", "repositories", NO_JAVA),
+    ("rules_java_builtin", "toolchains", "jdk_build_file", NO_JAVA),
+    ("rules_java_builtin", "toolchains", "local_java_repository", NO_JAVA),
 ];
+
+/// What keeps Bazel off the network, and the major version from which it applies.
+const FLAGS: &[(u32, &str)] = &[(5, "--experimental_repository_disable_download"), (7, "--noenable_bzlmod")];
 
 pub fn check(bench: &Bench<'_>) -> Result<Verdict> {
     let toolchain = bench.toolchain;
     if let Some(tool) = ["bazel", programs::compiler_table(bench)].into_iter().find(|t| !toolchain.has(t)) {
         return Ok(Verdict::lacking(tool));
     }
-    let mut workspace = String::new();
-    for (path, text) in STAND_INS {
-        let name = path.split('/').next().unwrap_or(path);
-        workspace += &format!("local_repository(name = '{name}', path = '../{name}')\n");
-        bench.write(&format!("{name}/WORKSPACE"), "")?;
-        bench.write(&path.replace("defs.bzl", "BUILD"), "")?;
-        bench.write(path, text)?;
+    let is_at_least = |major| Part::Bazel.locked(&toolchain.lock).is_some_and(|v| !v.is_before(&[major]));
+    if is_at_least(8) {
+        return Ok(Verdict::skipped("from version 8, Bazel downloads its C++ rules"));
     }
-    bench.write("w/WORKSPACE", workspace)?;
     let linkopts = toolchain.platform().pick("['-pthread']", "[]");
+    bench.write("w/WORKSPACE", "")?;
     bench.write(
         "w/BUILD",
         format!("cc_binary(name = 'answer', srcs = ['answer.cc'], linkopts = {linkopts})\n"),
     )?;
     bench.write("w/answer.cc", programs::CXX_SOURCE)?;
-    let mut bazel = toolchain.bazel(&bench.folder.join("w"))?;
+
+    let mut bazel = toolchain.command("bazel", &bench.folder.join("w"))?;
+    bazel
+        .args(toolchain.has("tensorflow").then(|| format!("--bazelrc={}", toolchain.location.path(BAZELRC))));
     // --batch leaves no server behind. The JVM's quick compiler alone suits so short a run.
     bazel.args(["--batch", "--host_jvm_args=-XX:TieredStopAtLevel=1"]);
     bazel.arg(format!("--output_user_root={}", bench.folder.join("o").display()));
-    bench.attempt(bazel.args(["build", "//:answer"]))?.succeeded()?;
+    // Unsandboxed, as TensorFlow's own .bazelrc has it.
+    bazel.args(["build", "//:answer", "--spawn_strategy=standalone"]).args(write_stand_ins(bench)?);
+    bazel.args(FLAGS.iter().filter(|(since, _)| is_at_least(*since)).map(|(_, flag)| flag));
+    bench.attempt(&mut bazel)?.succeeded()?;
     bench.ask(bench.built("w/bazel-bin/answer"), &[])?;
     Ok(Verdict::passed("built a C++ program with no network, which ran"))
+}
+
+/// Returns the flags that put them in place.
+fn write_stand_ins(bench: &Bench<'_>) -> Result<BTreeSet<String>> {
+    let mut flags = BTreeSet::new();
+    for (repository, package, module, text) in STAND_INS {
+        bench.write(&format!("{repository}/WORKSPACE"), "")?;
+        bench.write(&format!("{repository}/{package}/BUILD"), "")?;
+        bench.write(&format!("{repository}/{package}/{module}.bzl"), text)?;
+        flags.insert(format!(
+            "--override_repository={repository}={}",
+            bench.folder.join(repository).display()
+        ));
+    }
+    Ok(flags)
 }

@@ -122,21 +122,23 @@ impl Bench<'_> {
 }
 
 impl Run {
-    /// The output, or an error with the line of it that matters.
+    /// The output, or an error with the lines of it that matter.
     pub fn succeeded(self) -> Result<String> {
         let Self { program, status, output } = self;
         if status.success() {
             return Ok(output);
         }
         ui::detail(&output);
-        let failure = |line: &str| format!("{program} failed ({status})\n{line}").trim_end().to_owned();
+        let failure = |lines: &str| format!("{program} failed ({status})\n{lines}").trim_end().to_owned();
         let diagnosis = explain::diagnose(output.as_bytes())?;
-        let lines: Vec<_> = output.trim().lines().collect();
-        Err(match (diagnosis.root_cause(), &diagnosis.first_error) {
-            (Some(cause), _) => problem(failure(&cause.line.text), cause.fix),
-            (None, Some(error)) if lines.len() > SHOWN_LINES => anyhow!(failure(&error.text)),
-            _ => anyhow!(failure(&lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n"))),
-        })
+        if let Some(cause) = diagnosis.root_cause() {
+            return Err(problem(failure(&cause.line.text), cause.fix));
+        }
+        // From the first error, since what explains it tends to follow; or else the end.
+        let last_lines = output.lines().count().saturating_sub(SHOWN_LINES);
+        let start =
+            diagnosis.first_error.map_or(last_lines, |error| last_lines.min(error.number as usize - 1));
+        Err(anyhow!(failure(&output.lines().skip(start).take(SHOWN_LINES).collect::<Vec<_>>().join("\n"))))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::env::LIBRARY_PATH;
 use crate::platform::Platform;
 use crate::toolchain::{Toolchain, inherited_path};
 use crate::tools::python::{Interpreter, VENV};
@@ -21,7 +22,8 @@ pub fn search_path(toolchain: &Toolchain) -> Vec<PathBuf> {
         folders.extend(toolchain.path());
         folders.extend(Platform::HOST.pick(Vec::new(), inherited_path()));
     } else {
-        folders.extend(toolchain.variable("LD_LIBRARY_PATH").iter().flat_map(std::env::split_paths));
+        folders.extend(toolchain.environment.library_path.iter().map(PathBuf::from));
+        folders.extend(toolchain.variable(LIBRARY_PATH).iter().flat_map(std::env::split_paths));
         folders.extend(configured_folders().chain(LINUX_FOLDERS.map(PathBuf::from)));
     }
     folders

@@ -1,9 +1,13 @@
 //! What a build needs of the machine, and a prefix cannot bring.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::{Bench, Verdict, path};
 use crate::parallel;
+use crate::toolchain::Toolchain;
+use crate::tools::tensorflow::output_root;
 use crate::ui::{self, Bytes};
 
 /// Rules of thumb for a TensorFlow build, and so never more than a warning.
@@ -26,11 +30,17 @@ pub fn driver(bench: &Bench<'_>) -> Result<Verdict> {
 }
 
 pub fn disk(bench: &Bench<'_>) -> Result<Verdict> {
-    let root = &bench.toolchain.prefix.root;
-    let free = fs4::available_space(root)?;
-    let detail = format!("{} free at {}", Bytes(free), root.display());
+    let Toolchain { manifest, location, .. } = bench.toolchain;
+    let output =
+        output_root(manifest, location)?.map(PathBuf::from).or_else(dirs::cache_dir).unwrap_or_default();
+    let folder = output.ancestors().find(|folder| folder.exists()).unwrap_or(&location.root);
+    let free = fs4::available_space(folder)?;
+    let detail = format!("{} free at {}, for Bazel's output", Bytes(free), folder.display());
     Ok(if free < AMPLE_DISK && bench.toolchain.has("tensorflow") {
-        Verdict::warning(detail, &format!("keep about {} free for Bazel's output", Bytes(AMPLE_DISK)))
+        Verdict::warning(
+            detail,
+            &format!("keep about {} free, or set `output-root` under [tensorflow]", Bytes(AMPLE_DISK)),
+        )
     } else {
         Verdict::passed(detail)
     })

@@ -5,6 +5,7 @@
 #[allow(dead_code, reason = "the imports' own tests use the rest")]
 #[path = "../imports/binaries.rs"]
 mod binaries;
+mod full;
 mod real;
 #[path = "../support/mod.rs"]
 mod support;
