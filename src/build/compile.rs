@@ -88,6 +88,10 @@ fn remote_arguments(Build { toolchain, options, recipe, .. }: &Build<'_>) -> Vec
             _ => arguments.push(format!("{option}={address}")),
         }
     }
+    // TensorFlow's .bazelrc keeps every action on this machine.
+    let strategies = ["--spawn_strategy", "--genrule_strategy", "--strategy=Genrule"];
+    let strategies = strategies.map(|option| format!("{option}={}", recipe.remote_strategy));
+    arguments.extend(strategies.into_iter().filter(|_| executor.is_some()));
     // Bazel does not hash the compiler, so without this two toolchains at one path would share results.
     if !arguments.is_empty() {
         arguments.push(recipe.key.replace("{}", &fingerprint(&toolchain.lock).to_string()));

@@ -35,6 +35,8 @@ pub struct Recipe {
     pub product: String,
     /// The option that takes an HTTP cache.
     pub http_cache: String,
+    /// The strategy that sends actions to an executor.
+    pub remote_strategy: String,
     /// Whether Bazel wants `host:port` in place of `grpc://host:port`.
     pub schemeless_grpc: bool,
     /// The argument that makes a text part of every remote action's key.

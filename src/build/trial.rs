@@ -33,8 +33,17 @@ pub fn run(build: &Build<'_>, wheel: &Path) -> Result<()> {
     // pip and not tfenv's resolver, since some of what older releases need, as gast 0.2.2, has no wheel.
     fs_err::write(root.join("pins.txt"), check::run_time_pins(&build.release).join("\n"))?;
     let mut pip = python()?;
-    pip.args(["-m", "pip", "install", "--disable-pip-version-check", "--prefer-binary", "-c", "pins.txt"])
-        .arg(wheel);
+    pip.args([
+        "-m",
+        "pip",
+        "install",
+        "--disable-pip-version-check",
+        "--no-compile",
+        "--prefer-binary",
+        "-c",
+        "pins.txt",
+    ])
+    .arg(wheel);
     point_at_index(&mut pip, toolchain, &fetcher.settings)?;
     logged::run(build, "install", pip)?.succeeded().map_err(|error| match fetcher.settings.offline {
         true => problem(

@@ -146,7 +146,13 @@ fn bazel_gets_the_release_s_target_the_user_s_arguments_and_a_steady_path() {
         let run = sandbox.tfenv(&[&["build", TREE, "--until=build"][..], &remote, &extra].concat()).ok();
         assert!(!run.stderr.contains("secret"), "{}", run.stderr);
         let call = sandbox.read("tree/calls");
-        for words in [target, "me:secret@", "--remote_executor=grpc://127.0.0.1 ", "key=secret --jobs=7 /"] {
+        for words in [
+            target,
+            "me:secret@",
+            "--spawn_strategy=remote",
+            "--remote_executor=grpc://127.0.0.1 ",
+            "key=secret --jobs=7 /",
+        ] {
             assert!(call.contains(words) && !call.contains("/my/own"), "{call}");
         }
         call.split_once("cache-silo-key=").unwrap().1[..64].to_owned()

@@ -1,0 +1,34 @@
+load("@local_config_cuda//cuda:build_defs.bzl", "cuda_library")
+
+cuda_library(
+    name = "kernel",
+    srcs = ["kernel.cu.cc"],
+    deps = [
+        "@local_config_cuda//cuda:cublas",
+        "@local_config_cuda//cuda:cublasLt",
+        "@local_config_cuda//cuda:cublas_headers",
+        "@local_config_cuda//cuda:cuda_headers",
+        "@local_config_cuda//cuda:cudart_static",
+        "@local_config_cuda//cuda:cudnn",
+        "@local_config_cuda//cuda:cudnn_header",
+    ],
+)
+
+cc_binary(
+    name = "program",
+    deps = [":kernel"],
+)
+
+# As TensorFlow's code generators are, a tool is compiled for the build machine and then run.
+cc_binary(
+    name = "generator",
+    srcs = ["answer.cc"],
+    linkopts = ["-pthread"],
+)
+
+genrule(
+    name = "generated",
+    outs = ["answer.txt"],
+    cmd = "$(location :generator) > $@",
+    tools = [":generator"],
+)
