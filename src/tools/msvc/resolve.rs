@@ -11,7 +11,7 @@ use crate::fetch::CONNECTIONS;
 use crate::lock::Download;
 use crate::manifest::{ToolTable, Version};
 use crate::resolve::Resolver;
-use crate::ui::Meter;
+use crate::ui::{self, Meter};
 use crate::{files, parallel, unpack};
 
 /// The `details` of an `msvc` or `windows-sdk` entry of the catalogue.
@@ -150,6 +150,8 @@ impl<'a> Release<'a> {
                 None => return Err(self.lacks(&format!("installer `{name}`"))),
             }
         }
+        let Details { license, license_url, .. } = &self.details;
+        ui::alert(format_args!("Reading the SDK's installers, which come under: {license} <{license_url}>"));
         let meter = Meter::new(0);
         let pinned = parallel::try_map(&installers, CONNECTIONS, |installer| {
             let path = resolver.fetcher.artifact(&installer.artifact(resolver.manifest), &meter)?;
