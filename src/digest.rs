@@ -1,7 +1,7 @@
 //! SHA-256, the name of every artifact.
 
 use std::fmt;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::str::FromStr;
 
@@ -18,17 +18,19 @@ impl Sha256 {
     }
 
     pub fn of_file(path: &Path) -> io::Result<Self> {
-        let mut file = BufReader::with_capacity(256 << 10, fs_err::File::open(path)?);
-        let mut hasher = sha2::Sha256::new();
-        loop {
-            let chunk = file.fill_buf()?;
-            let length = chunk.len();
-            if length == 0 {
-                return Ok(Self(hasher.finalize().into()));
-            }
+        Self::of_copy(fs_err::File::open(path)?, &mut io::sink())
+    }
+
+    /// Copies `from` to `to`, and hashes it on the way.
+    pub fn of_copy(from: impl Read, to: &mut impl Write) -> io::Result<Self> {
+        let (mut from, mut hasher) = (BufReader::with_capacity(256 << 10, from), sha2::Sha256::new());
+        while let chunk @ [_, ..] = from.fill_buf()? {
             hasher.update(chunk);
-            file.consume(length);
+            to.write_all(chunk)?;
+            let length = chunk.len();
+            from.consume(length);
         }
+        Ok(Self(hasher.finalize().into()))
     }
 }
 

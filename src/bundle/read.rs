@@ -1,11 +1,10 @@
 //! Reading a bundle, which is untrusted: no name in it is ever used as a path.
 
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
-use sha2::Digest;
 
 use super::{Contents, FORMAT, INDEX, Index, LOCK, Listed, MANIFEST};
 use crate::digest::Sha256;
@@ -133,7 +132,7 @@ impl Bundle {
             let draft = fetcher.cache.partial(listed.sha256).with_extension("bundled");
             let _ours = FileLock::exclusive(&draft.with_extension("lock"), "the cache")?;
             let draft = tempfile::TempPath::try_from_path(draft)?;
-            let found = copy_and_hash(file.take(listed.size), &mut fs_err::File::create(&*draft)?)?;
+            let found = Sha256::of_copy(file.take(listed.size), &mut fs_err::File::create(&*draft)?)?;
             if found != listed.sha256 {
                 refuse!("{:?} in {} has the wrong SHA-256\n    expected {}\n    found    {found}",
                     listed.name, self.path.display(), listed.sha256; "{ADVICE}");
@@ -154,15 +153,4 @@ fn parse_index(document: &Document) -> Result<Index> {
         refuse!("it has format {version}, and this tfenv reads format {FORMAT}"; "update tfenv");
     }
     toml::from_str(&document.text).context("its index is damaged")
-}
-
-fn copy_and_hash(from: impl Read, to: &mut impl Write) -> io::Result<Sha256> {
-    let (mut from, mut hasher) = (BufReader::with_capacity(256 << 10, from), sha2::Sha256::new());
-    while let chunk @ [_, ..] = from.fill_buf()? {
-        hasher.update(chunk);
-        to.write_all(chunk)?;
-        let length = chunk.len();
-        from.consume(length);
-    }
-    Ok(Sha256(hasher.finalize().into()))
 }

@@ -16,3 +16,4 @@ mod python;
 mod registry;
 #[cfg(unix)]
 mod shells;
+mod stored;
