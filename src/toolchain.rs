@@ -6,7 +6,9 @@ use std::process::{Command, Stdio};
 
 use anyhow::Result;
 
+use crate::check::{Part, Stack};
 use crate::env::Resolved;
+use crate::error::Advise;
 use crate::fetch::settings::variable;
 use crate::location::Location;
 use crate::lock::Lock;
@@ -14,7 +16,11 @@ use crate::manifest::Manifest;
 use crate::platform::Platform;
 use crate::prefix::Prefix;
 use crate::prefix::receipt::Receipt;
+use crate::tools::tensorflow::output_root;
 use crate::{refuse, tools};
+
+pub const DRIVER_ADVICE: &str =
+    "install NVIDIA's driver, or build TensorFlow 1.15 or later, which needs none";
 
 pub struct Toolchain {
     pub prefix: Prefix,
@@ -65,10 +71,43 @@ impl Toolchain {
         Ok(command)
     }
 
+    /// On Windows before 1.15, a GPU build imports what it has compiled, and that wants the driver.
+    pub fn lacks_driver_to_build(&self) -> bool {
+        let stack = Stack::locked(&self.manifest, &self.lock);
+        let loads_it = stack.gpu && stack.get(Part::Tensorflow).is_some_and(|v| v.is_before(&[1, 15]));
+        let mut folders = self.path().chain(self.system_path());
+        self.platform().is_windows() && loads_it && !folders.any(|folder| folder.join("nvcuda.dll").exists())
+    }
+
+    /// The folders that the system itself puts on PATH.
+    pub fn system_path(&self) -> [PathBuf; 3] {
+        let windows = PathBuf::from(variable("SystemRoot").unwrap_or(r"C:\Windows".to_owned()));
+        self.platform().pick(
+            ["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from),
+            [windows.join("System32"), windows.join(r"System32\WindowsPowerShell\v1.0"), windows],
+        )
+    }
+
+    /// A short folder for temporary files, beside Bazel's output. Windows' own holds the user's name.
+    pub fn plain_temp(&self) -> Result<PathBuf> {
+        let Some(root) = output_root(&self.manifest, &self.location)? else {
+            return Ok(std::env::temp_dir());
+        };
+        let folder = PathBuf::from(self.platform().native(&format!("{root}/t")));
+        fs_err::create_dir_all(&folder)
+            .advise("set `output-root` under [tensorflow] to a folder of yours")?;
+        Ok(folder)
+    }
+
     /// The bash that Bazel uses.
     pub fn bash(&self) -> String {
         self.variable("BAZEL_SH").unwrap_or_else(|| "bash".to_owned())
     }
+}
+
+/// Whether Bazel can work under `path`.
+pub fn is_plain(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().iter().all(u8::is_ascii_graphic)
 }
 
 /// The folders of the PATH that tfenv itself was started with.

@@ -1,13 +1,11 @@
 //! Step 4: `bazel build`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Build, archives, logged};
+use super::{Build, archives, logged, windows};
 use crate::digest::Sha256;
-use crate::fetch::settings::variable;
 use crate::lock::Lock;
 use crate::toolchain::Toolchain;
 use crate::{tools, ui};
@@ -26,6 +24,9 @@ pub fn run(build: &Build<'_>) -> Result<()> {
     let attempt = |name: &str| {
         let mut bazel = build.toolchain.command("bazel", &build.tree)?;
         bazel.args(arguments(build)).env("PATH", steady_path(build.toolchain)?);
+        if build.toolchain.platform().is_windows() {
+            windows::prepare_compile(build, &mut bazel)?;
+        }
         logged::run(build, name, bazel)
     };
     let mut run = attempt("compile")?;
@@ -42,12 +43,7 @@ pub fn run(build: &Build<'_>) -> Result<()> {
 /// The prefix's folders and the system's. PATH is part of each action's key, so with the user's own
 /// another shell would start the build over, and no two people would share a cache entry.
 fn steady_path(toolchain: &Toolchain) -> Result<OsString> {
-    let windows = PathBuf::from(variable("SystemRoot").unwrap_or(r"C:\Windows".to_owned()));
-    let system = toolchain.platform().pick(
-        ["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from),
-        [windows.join("System32"), windows.join(r"System32\WindowsPowerShell\v1.0"), windows],
-    );
-    Ok(std::env::join_paths(toolchain.path().chain(system))?)
+    Ok(std::env::join_paths(toolchain.path().chain(toolchain.system_path()))?)
 }
 
 fn arguments(build: &Build<'_>) -> Vec<String> {

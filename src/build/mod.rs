@@ -9,6 +9,7 @@ mod package;
 mod recipe;
 mod source;
 mod trial;
+mod windows;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -98,6 +99,9 @@ impl<'a> Build<'a> {
             Some(tree) => source::require_tree(tree).map(|()| tree.clone())?,
             None => options.work.join(source::folder_name(&archive)),
         };
+        if toolchain.platform().is_windows() {
+            windows::check_folders(&options.work, &tree)?;
+        }
         Ok(Self { toolchain, fetcher, options, release: release.clone(), recipe: Recipe::of(&stack), tree })
     }
 

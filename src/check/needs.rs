@@ -37,7 +37,9 @@ fn missing_tools(manifest: &Manifest, stack: &Stack) -> Vec<Finding> {
         )
     };
     let usual = stack.platform.pick(&["gcc", "bazel", "python"][..], &["msvc", "msys2", "bazel", "python"]);
-    let usual = usual.iter().copied().filter(is_missing).map(|name| {
+    // Workspaces fetch Git repositories, and MSYS2 has a Git of its own.
+    let has_git = manifest.msys2.iter().flat_map(|msys2| &msys2.packages).any(|name| name == "git");
+    let usual = usual.iter().copied().chain((!has_git).then_some("git")).filter(is_missing).map(|name| {
         finding(
             name,
             Severity::Warning,

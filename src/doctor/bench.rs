@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow};
 
 use crate::error::{Advise, problem};
-use crate::toolchain::Toolchain;
+use crate::toolchain::{Toolchain, is_plain};
 use crate::unpack::Item;
 use crate::{explain, refuse, ui};
 
@@ -21,9 +21,13 @@ const SHOWN_LINES: usize = 6;
 pub struct Scratch(tempfile::TempDir);
 
 impl Scratch {
-    pub fn new() -> Result<Self> {
-        let folder =
-            tempfile::Builder::new().prefix("tfenv").tempdir().context("cannot make a scratch folder");
+    pub fn new(toolchain: &Toolchain) -> Result<Self> {
+        let parent = Some(std::env::temp_dir()).filter(|usual| is_plain(usual));
+        let parent = parent.map_or_else(|| toolchain.plain_temp(), Ok)?;
+        let folder = tempfile::Builder::new()
+            .prefix("tfenv")
+            .tempdir_in(parent)
+            .context("cannot make a scratch folder");
         folder.map(Self).advise("point TMPDIR, or TMP on Windows, at a folder that you may write to")
     }
 

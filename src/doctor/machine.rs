@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Bench, Verdict, path};
 use crate::parallel;
-use crate::toolchain::Toolchain;
+use crate::toolchain::{DRIVER_ADVICE, Toolchain};
 use crate::tools::tensorflow::output_root;
 use crate::ui::{self, Bytes};
 
@@ -17,6 +17,12 @@ const AMPLE_MEMORY: u64 = 16_000_000_000;
 pub fn driver(bench: &Bench<'_>) -> Result<Verdict> {
     if !bench.toolchain.has("cuda") {
         return Ok(Verdict::lacking("cuda"));
+    }
+    if bench.toolchain.lacks_driver_to_build() {
+        return Ok(Verdict::warning(
+            "there is no nvcuda.dll, which this release's GPU build loads",
+            DRIVER_ADVICE,
+        ));
     }
     let Some(program) = path::inherited("nvidia-smi") else {
         return Ok(Verdict::skipped("no nvidia-smi on PATH; compiling needs no driver"));

@@ -95,7 +95,7 @@ impl Verdict {
 /// Runs every check. A program that takes longer than `patience` is stopped, and its check fails.
 pub fn examine(toolchain: &Toolchain, patience: std::time::Duration) -> Result<Report> {
     toolchain.require_host()?;
-    let scratch = Scratch::new()?;
+    let scratch = Scratch::new(toolchain)?;
     let inventory = toolchain.prefix.inventory()?;
     let groups = parallel::try_map(CHECKS, CHECKS.len(), |group| {
         let bench = Bench { toolchain, inventory: &inventory, folder: scratch.folder()?, patience };

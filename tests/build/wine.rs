@@ -36,6 +36,8 @@ fn the_steps_around_bazel_and_doctor_run_on_windows() {
     built.ok().says(&["Done: source, configure, prefetch, test", "42.0"]);
     sandbox.tfenv(&["build", "--dry-run"]).ok().says(&["--define=no_tensorflow_py_deps=true"]);
 
+    sandbox.tfenv_exe(&["build", "--work-dir", "John Smith"]).fails(&["holds a space", "--work-dir C:/w"]);
+
     let words = ["passed   python", "passed   java", "skipped  c++", "there is no patch", "under [msys2]"];
     sandbox.tfenv_exe(&["doctor"]).fails(&["3 checks failed: bash, patch, unzip"]).says(&words);
 }
