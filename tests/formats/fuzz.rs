@@ -57,7 +57,7 @@ fn mutated_archives_end_in_a_result() {
     let ([one, two], _) = build::spanning_set();
     let mut seeds: Vec<_> = FORMATS.iter().map(|(_, build)| build(&files)).collect();
     seeds.extend([one.clone(), two.clone(), build::lzx_with_calls().0, build::makeself(&build::tar(&files))]);
-    if let Some(folder) = real_archives() {
+    if let Some(folder) = crate::support::vendor_data("microsoft") {
         let names =
             ["cab/cab_3.cab", "7z/7zip_bcj2_lzma2_1.7z", "7z/solid.7z", "msi/msi_with_external_cab.msi"];
         seeds.extend(names.map(|name| std::fs::read(folder.join(name)).unwrap()));

@@ -2,6 +2,9 @@
 
 #![allow(clippy::unwrap_used, clippy::print_stderr)]
 
+#[path = "../support/mod.rs"]
+mod support;
+
 mod build;
 mod features;
 mod fuzz;
@@ -73,15 +76,6 @@ fn saved(archive: &[u8]) -> tempfile::TempPath {
 fn assert_refused(result: Result<Tree>, cause: &str) {
     let error = format!("{:#}", result.map(|tree| tree.into_keys().collect::<Vec<_>>()).unwrap_err());
     assert!(error.contains(cause), "{error:?} does not say {cause:?}");
-}
-
-/// Other projects' test archives, which are kept outside this repository.
-fn real_archives() -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/microsoft");
-    if !folder.is_dir() {
-        eprintln!("skipped: {} is absent", folder.display());
-    }
-    folder.is_dir().then_some(folder)
 }
 
 /// Seeded bytes that compress a little, and hold x86 calls for the branch filters to rewrite.

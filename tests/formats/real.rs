@@ -6,7 +6,7 @@ use crate::*;
 
 #[test]
 fn every_archive_unpacks_as_listed() {
-    let Some(folder) = real_archives() else { return };
+    let Some(folder) = crate::support::vendor_data("microsoft") else { return };
     let listing = std::fs::read_to_string(folder.join("EXPECTED.tsv")).unwrap();
     let mut expected = BTreeMap::<_, Vec<_>>::new();
     for (archive, member) in listing.lines().skip(1).filter_map(|row| row.split_once('\t')) {
@@ -25,7 +25,7 @@ fn every_archive_unpacks_as_listed() {
 
 #[test]
 fn a_changed_byte_fails_a_cabinets_checksum() {
-    let Some(folder) = real_archives() else { return };
+    let Some(folder) = crate::support::vendor_data("microsoft") else { return };
     let mut cabinet = std::fs::read(folder.join("cab/cab_1.cab")).unwrap();
     *cabinet.last_mut().unwrap() ^= 1;
     assert_refused(extract_bytes(&cabinet, Platform::Linux), "checksum");

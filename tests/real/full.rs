@@ -78,7 +78,7 @@ fn two_installs_of_one_lock_are_the_same() {
 }
 
 #[test]
-#[ignore = "needs conda-forge, PyPI and crates.io"]
+#[ignore = "needs conda-forge, PyPI and the crate registry"]
 fn tfenv_works_when_installed_from_its_package_and_from_git() {
     let sandbox = Sandbox::online();
     let target = from_ci("TFENV_TEST_DIR").join("install-target");

@@ -6,6 +6,7 @@ pub mod fixtures;
 pub mod sandbox;
 pub mod server;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -17,6 +18,18 @@ pub const TFENV: &str = env!("CARGO_BIN_EXE_tfenv");
 /// A file of the repository.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Vendors' own files, which are kept outside the repository. Without them the test says that it skipped.
+pub fn vendor_data(path: &str) -> Option<PathBuf> {
+    let path = repository("../shared/data").join(path);
+    if !path.exists() {
+        // Not `eprintln!`, whose output the harness hides for a test that passes.
+        let test = std::thread::current().name().unwrap_or_default().to_owned();
+        let _ = writeln!(std::io::stderr(), "SKIPPED {test}: there is no {}", path.display());
+        return None;
+    }
+    Some(path)
 }
 
 /// A path that `ci/setup` exports.

@@ -3,19 +3,13 @@
 use tfenv::platform::Platform::{Linux, Windows};
 
 use crate::stand_ins::mirror;
-use crate::support::{repository, sha256};
+use crate::support::{sha256, vendor_data};
 use crate::{Bench, PLATFORMS};
 
 const NVIDIA: &str = "https://developer.download.nvidia.com/compute";
 
-#[allow(clippy::print_stderr, reason = "a skipped test says so")]
 fn real_index(name: &str) -> Option<Vec<u8>> {
-    let folder = repository("../shared/data/vendors");
-    if !folder.exists() {
-        eprintln!("skipped: there is no {}", folder.display());
-        return None;
-    }
-    Some(std::fs::read(folder.join(name)).unwrap())
+    Some(std::fs::read(vendor_data("vendors")?.join(name)).unwrap())
 }
 
 #[test]

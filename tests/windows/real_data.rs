@@ -3,16 +3,11 @@
 use serde_json::{Value, json};
 
 use crate::stand_ins::{microsoft, msys2};
-use crate::support::{Sandbox, Server, repository, sha256};
+use crate::support::{Sandbox, Server, sha256, vendor_data};
 use crate::{locked, provision, tfenv};
 
-#[allow(clippy::print_stderr, reason = "a test must say that it skipped")]
 fn data(path: &str) -> Option<Vec<u8>> {
-    let found = std::fs::read(repository("../shared/data").join(path)).ok();
-    if found.is_none() {
-        eprintln!("skipped: ../shared/data/{path} is absent");
-    }
-    found
+    Some(std::fs::read(vendor_data("")?.join(path)).unwrap())
 }
 
 /// A sandbox whose Visual Studio 2017 has `packages`, and the stand-in SDK.
