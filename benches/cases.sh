@@ -152,7 +152,7 @@ case_venv() {
         'uv, copying' "rm -rf scratch/uv scratch/uv-cache; uv venv --quiet --python $python scratch/uv" "uv pip install --python scratch/uv --link-mode copy $from" \
         pip "rm -rf scratch/pip; $python -m venv --without-pip scratch/pip" "$python -m pip --isolated --python scratch/pip install --no-cache-dir --no-compile $from"
     same_files "scratch/ours/venv/$packages" "scratch/uv/$packages" RECORD INSTALLER REQUESTED '_virtualenv.*' pip 'pip-*' setuptools 'setuptools-*' \
-        pkg_resources _distutils_hack distutils-precedence.pth
+        pkg_resources _distutils_hack distutils-precedence.pth ml_dtypes.libs # an empty folder, which pip leaves out too
 }
 
 # The commands that no peer has.

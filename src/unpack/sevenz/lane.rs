@@ -1,17 +1,17 @@
 //! A thread that decodes some blocks of a 7z, and hands on their wanted members end to end.
 
-use std::io::{self, Cursor, Read, Seek, Write};
+use std::io::{self, Read};
 use std::thread::Scope;
 
-use crossbeam_channel::{Receiver, Sender, bounded};
 use sevenz_rust2::{Archive, BlockDecoder, Error, Password};
 
-use super::segments;
+use super::feed::{self, Feed, Output};
+use super::{Source, usual};
 use crate::unpack::limits;
+use crate::unpack::streams;
 
-const CHUNK: usize = 1 << 20;
 /// How far a lane runs ahead while another lane's member is being written.
-const QUEUED_CHUNKS: usize = 64;
+const BYTES_AHEAD: u64 = 64 << 20;
 
 #[derive(Default)]
 pub struct Lane {
@@ -27,40 +27,55 @@ impl Lane {
         scope: &'scope Scope<'scope, '_>,
         archive: &'scope Archive,
         wanted: &'scope [bool],
-        mut file: impl Read + Seek + Send + 'scope,
+        source: &'scope Source,
     ) -> Output {
-        let (sender, chunks) = bounded(QUEUED_CHUNKS);
-        scope.spawn(move || {
-            let mut feed = Feed { sender, chunk: Vec::new() };
-            let decoded = self.decode(archive, wanted, &mut file, &mut feed);
-            let _ = feed.sender.send(decoded.map(|()| feed.chunk).map_err(explain));
-        });
-        Output { chunks, chunk: Cursor::default() }
+        let (feed, output) = feed::channel(BYTES_AHEAD);
+        let decode = move |feed: &mut Feed| {
+            let decode_block = |&(block, last): &_| decode(source, archive, block, &wanted[..=last], feed);
+            self.blocks.iter().try_for_each(decode_block).map_err(explain)
+        };
+        scope.spawn(move || feed.fill(decode));
+        output
     }
+}
 
-    fn decode(
-        &self,
-        archive: &Archive,
-        wanted: &[bool],
-        file: &mut (impl Read + Seek),
-        feed: &mut Feed,
-    ) -> Result<(), Error> {
-        let (password, memory_kib) = (Password::empty(), (limits::DECODER_BYTES >> 10) as usize);
-        for &(block, last) in &self.blocks {
-            let mut index = archive.stream_map.block_first_file_index[block];
-            let threads = segments::threads(archive, block, file);
-            let decoder =
-                BlockDecoder::new_with_memory_limit(threads, memory_kib, block, archive, &password, file);
-            decoder.for_each_entries(&mut |_, content| {
-                if wanted[index] {
-                    io::copy(content, feed)?;
-                }
-                index += 1;
-                Ok(index <= last)
-            })?;
+/// `wanted` ends with the last member of `block` that is needed.
+fn decode(
+    source: &Source,
+    archive: &Archive,
+    block: usize,
+    wanted: &[bool],
+    feed: &mut Feed,
+) -> Result<(), Error> {
+    let mut index = archive.stream_map.block_first_file_index[block];
+    let Some(mut content) = usual::open(source, archive, block) else {
+        let (password, memory_kib, mut file) =
+            (Password::empty(), (limits::DECODER_BYTES >> 10) as usize, source.open()?);
+        let decoder =
+            BlockDecoder::new_with_memory_limit(1, memory_kib, block, archive, &password, &mut file);
+        let show = &mut |_: &_, content: &mut dyn Read| {
+            if wanted[index] {
+                feed.copy(content)?;
+            }
+            index += 1;
+            Ok(index < wanted.len())
+        };
+        return decoder.for_each_entries(show).map(drop);
+    };
+    for (entry, is_wanted) in
+        archive.files.iter().zip(wanted).skip(index).filter(|(entry, _)| entry.has_stream)
+    {
+        let mut member = flate2::CrcReader::new(content.by_ref().take(entry.size));
+        if *is_wanted {
+            feed.copy(&mut member)?
+        } else {
+            streams::skip(&mut member)?
         }
-        Ok(())
+        if member.get_ref().limit() > 0 || entry.has_crc && u64::from(member.crc().sum()) != entry.crc {
+            return Err(Error::ChecksumVerificationFailed);
+        }
     }
+    Ok(())
 }
 
 /// Words for the library's errors, which print as their variants.
@@ -75,40 +90,4 @@ pub fn explain(error: Error) -> io::Error {
         Error::Io(error, _) => format!("the 7z is damaged or cut short: {error}"),
         error => format!("the 7z is damaged or cut short: {error}"),
     })
-}
-
-/// Holds back the newest bytes, so that a member with a wrong CRC never arrives whole.
-struct Feed {
-    sender: Sender<io::Result<Vec<u8>>>,
-    chunk: Vec<u8>,
-}
-
-impl Write for Feed {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.chunk.len() + bytes.len() > CHUNK {
-            let full = std::mem::replace(&mut self.chunk, Vec::with_capacity(CHUNK));
-            self.sender.send(Ok(full)).map_err(|_| io::ErrorKind::BrokenPipe)?;
-        }
-        self.chunk.extend_from_slice(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-pub struct Output {
-    chunks: Receiver<io::Result<Vec<u8>>>,
-    chunk: Cursor<Vec<u8>>,
-}
-
-impl Read for Output {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.chunk.position() >= self.chunk.get_ref().len() as u64 {
-            let Ok(chunk) = self.chunks.recv() else { return Ok(0) };
-            self.chunk = Cursor::new(chunk?);
-        }
-        self.chunk.read(buffer)
-    }
 }

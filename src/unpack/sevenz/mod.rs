@@ -1,12 +1,14 @@
 //! 7z, alone or behind the program of a self-extractor.
 
+mod feed;
 mod lane;
 mod segments;
+mod usual;
 
 use std::collections::HashSet;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use sevenz_rust2::{Archive, ArchiveEntry, Password};
@@ -39,11 +41,30 @@ pub fn find(head: &[u8]) -> Option<Range<u64>> {
     })
 }
 
+/// The archive's file, which each thread opens for itself.
+#[derive(Clone)]
+struct Source {
+    path: PathBuf,
+    start: u64,
+}
+
+impl Source {
+    fn open(&self) -> io::Result<impl Read + Seek + Send + use<>> {
+        Window::new(BufReader::new(fs_err::File::open(&self.path)?), self.start)
+    }
+
+    fn part(&self, range: Range<u64>) -> io::Result<impl BufRead + Send + use<>> {
+        let mut file = self.open()?;
+        file.seek(SeekFrom::Start(range.start))?;
+        Ok(BufReader::with_capacity(128 << 10, file.take(range.end - range.start)))
+    }
+}
+
 /// Reads the archive that begins `start` bytes into the file.
 pub fn read(path: &Path, start: u64, visitor: &mut dyn Visitor) -> Result<()> {
-    let open = || Ok::<_, anyhow::Error>(Window::new(super::open(path)?, start)?);
+    let source = Source { path: path.to_owned(), start };
     let header_kib = (limits::HEADER_BYTES >> 10) as usize;
-    let archive = Archive::read_with_memory_limit(&mut open()?, &Password::empty(), header_kib)
+    let archive = Archive::read_with_memory_limit(&mut source.open()?, &Password::empty(), header_kib)
         .map_err(lane::explain)
         .context("cannot read the index of the 7z")?;
     let mut budget = Budget::default();
@@ -54,7 +75,7 @@ pub fn read(path: &Path, start: u64, visitor: &mut dyn Visitor) -> Result<()> {
     std::thread::scope(|scope| {
         let mut outputs = Vec::new();
         for lane in lanes {
-            outputs.push(lane.start(scope, &archive, &wanted, open()?));
+            outputs.push(lane.start(scope, &archive, &wanted, &source));
         }
         for Planned { entry, lane, .. } in members {
             match lane {

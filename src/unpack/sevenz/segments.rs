@@ -1,64 +1,91 @@
-//! An LZMA2 stream that was packed on several threads is a row of independent segments, which can
-//! be decoded on several. Each is then held whole, so their sizes are checked first.
+//! An LZMA2 stream that was packed on several threads is a row of independent segments, which are
+//! decoded on several here.
 
+use std::collections::VecDeque;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 
-use sevenz_rust2::{Archive, EncoderMethod};
+use liblzma::stream::{Filters, Stream};
 
-use super::START_HEADER;
+use super::Source;
+use super::feed::{self, Output};
 use crate::parallel;
 
-/// The most that the segments being decoded at one time may hold together.
-const IN_PROGRESS: u64 = 512 << 20;
+/// The most that the dictionaries in use at one time, and the output that waits its turn, may each take.
+const MEMORY: u64 = 256 << 20;
+/// Smaller segments are joined, so that they do not each cost a thread.
+const MIN_PACKED: u64 = 1 << 20;
 
-/// How many threads should decode `block`.
-pub fn threads(archive: &Archive, block: usize, file: &mut (impl Read + Seek)) -> u32 {
-    // Any damage is for the decoder to report.
-    let sizes = lzma2_start(archive, block).and_then(|start| sizes(file, start).ok());
-    sizes.map_or(1, |(count, largest)| {
-        count.min(IN_PROGRESS / largest.max(1)).clamp(1, parallel::cores() as u64) as u32
-    })
+pub struct Segments {
+    source: Source,
+    properties: [u8; 1],
+    threads: usize,
+    waiting: VecDeque<Range<u64>>,
+    decoding: VecDeque<Output>,
 }
 
-/// Where the block's packed data starts, if it goes straight to the block's only LZMA2 coder.
-fn lzma2_start(archive: &Archive, block: usize) -> Option<u64> {
-    let methods: Vec<_> =
-        archive.blocks[block].coders.iter().map(|coder| coder.encoder_method_id()).collect();
-    let (first, _) = archive.blocks[block].ordered_coder_iter().next()?;
-    // That number counts streams, and BCJ2 has several.
-    let is_direct = methods[first] == EncoderMethod::ID_LZMA2
-        && !methods[..first].contains(&EncoderMethod::ID_BCJ2)
-        && methods.iter().filter(|method| **method == EncoderMethod::ID_LZMA2).count() == 1;
-    let stream = archive.stream_map.block_first_pack_stream_index()[block];
-    let offset = archive.stream_map.pack_stream_offsets().get(stream).filter(|_| is_direct)?;
-    offset.checked_add(archive.pack_pos())?.checked_add(START_HEADER as u64)
+impl Segments {
+    /// `properties` are those of the LZMA2 coder whose packed data is `packed`.
+    pub fn new(
+        source: &Source,
+        packed: Range<u64>,
+        properties: [u8; 1],
+        dictionary: u64,
+    ) -> io::Result<Self> {
+        // One more than the cores, so that none idles while a finished segment is read.
+        let threads = (MEMORY / dictionary).clamp(1, parallel::cores() as u64 + 1) as usize;
+        let waiting = find(&mut source.open()?, packed)?.into();
+        Ok(Self { source: source.clone(), properties, threads, waiting, decoding: VecDeque::new() })
+    }
+
+    fn start(&self, segment: Range<u64>) -> io::Result<Output> {
+        let stream = Stream::new_raw_decoder(Filters::new().lzma2_properties(&self.properties)?)?;
+        // A zero ends an LZMA2 stream.
+        let packed = self.source.part(segment)?.chain(&[0][..]);
+        let (feed, output) = feed::channel(MEMORY / self.threads as u64);
+        let mut decoder = liblzma::bufread::XzDecoder::new_stream(packed, stream);
+        std::thread::spawn(move || feed.fill(|feed| feed.copy(&mut decoder)));
+        Ok(output)
+    }
 }
 
-/// The number of segments and the size of the largest, from the headers of their chunks.
-fn sizes(file: &mut (impl Read + Seek), start: u64) -> io::Result<(u64, u64)> {
-    file.seek(SeekFrom::Start(start))?;
-    let (mut count, mut size, mut largest) = (0, 0, 0);
-    loop {
+impl Read for Segments {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            while self.decoding.len() < self.threads
+                && let Some(segment) = self.waiting.pop_front()
+            {
+                self.decoding.push_back(self.start(segment)?);
+            }
+            match self.decoding.front_mut().map(|output| output.read(buffer)).transpose()? {
+                Some(0) if !buffer.is_empty() => drop(self.decoding.pop_front()),
+                length => return Ok(length.unwrap_or(0)),
+            }
+        }
+    }
+}
+
+/// Walks the headers of the chunks. A segment starts where the dictionary is reset.
+fn find(file: &mut (impl Read + Seek), packed: Range<u64>) -> io::Result<Vec<Range<u64>>> {
+    let (mut segments, mut start, mut at) = (Vec::new(), packed.start, packed.start);
+    while at < packed.end {
         // The archive's index follows, so there are five bytes to read even at the end.
         let mut header = [0; 5];
+        file.seek(SeekFrom::Start(at))?;
         file.read_exact(&mut header)?;
-        let length = |at: usize| u64::from(u16::from_be_bytes([header[at], header[at + 1]])) + 1;
-        let (plain, whole) = match header[0] {
-            0 => return Ok((count, largest)),
-            1 | 2 => (length(1), 3 + length(1)),
-            control @ 0x80.. => {
-                ((u64::from(control & 0x1f) << 16) + length(1), 5 + u64::from(control >= 0xc0) + length(3))
-            }
-            _ => return Err(io::ErrorKind::InvalidData.into()),
-        };
-        let resets_dictionary = matches!(header[0], 1 | 0xe0..);
-        if resets_dictionary {
-            (count, size) = (count + 1, 0);
+        if header[0] == 0 || matches!(header[0], 1 | 0xe0..) && at - start >= MIN_PACKED {
+            segments.push(start..at);
+            start = at;
         }
-        size += plain.max(whole);
-        largest = largest.max(size);
-        file.seek(SeekFrom::Current(whole as i64 - header.len() as i64))?;
+        let length = |at: usize| u64::from(u16::from_be_bytes([header[at], header[at + 1]])) + 1;
+        at += match header[0] {
+            0 => return Ok(segments),
+            1 | 2 => 3 + length(1),
+            control @ 0x80.. => 5 + u64::from(control >= 0xc0) + length(3),
+            _ => break,
+        };
     }
+    Err(io::ErrorKind::InvalidData.into())
 }
 
 #[cfg(test)]
@@ -67,9 +94,11 @@ mod tests {
 
     #[test]
     fn a_segment_ends_where_the_dictionary_is_reset() {
-        let stored = b"\x01\x00\x02abc";
-        let packed = b"\xe1\x00\x09\x00\x01\x5d..\x80\x00\x63\x00\x00.";
-        let stream = [&b"junk"[..], stored, packed, stored, b"\0index"].concat();
-        assert_eq!(sizes(&mut io::Cursor::new(stream), 4).unwrap(), (3, 65_536 + 10 + 100));
+        let chunk = |control: u8| [&[control, 0xff, 0xff][..], &[0; 1 << 16]].concat();
+        let large = [chunk(1), chunk(2).repeat(16)].concat();
+        let small = b"\xe1\x00\x09\x00\x01\x5d..\x80\x00\x63\x00\x00.";
+        let stream = [&b"junk"[..], &large, small, &chunk(1), b"\0index"].concat();
+        let (split, end) = (4 + large.len() as u64, stream.len() as u64 - 6);
+        assert_eq!(find(&mut io::Cursor::new(stream), 4..end + 1).unwrap(), [4..split, split..end]);
     }
 }
