@@ -3,8 +3,10 @@
 use std::fmt::Display;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use regex::bytes::Regex;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -126,12 +128,21 @@ impl Document {
         let line = self.text[line_start..].lines().next().unwrap_or_default();
         let (number, column) = (before.matches('\n').count() + 1, before[line_start..].chars().count());
         let place = format!("\n  --> {}:{number}:{}", self.name, column + 1);
-        let has_password = line.split_once("://").is_some_and(|(_, rest)| rest.contains('@'));
-        if self.holds_secrets || has_password || line.len() > 500 {
+        if self.holds_secrets || may_hold_login(line) || line.len() > 500 {
             return place;
         }
         let marked = self.text.get(span).and_then(|text| text.lines().next()).unwrap_or_default();
         let marks = "^".repeat(marked.chars().count().max(1));
         format!("{place}\n{number:>4} | {}\n     | {:column$}{marks}", line.replace('\t', " "), "")
     }
+}
+
+/// Whether `text` has an address with a login, a conda token, or a query key that is used for secrets.
+pub fn may_hold_login(text: &str) -> bool {
+    static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern =
+            r#"(?i-u)://[^/]*@|(^|[/"'])t/[\w-]{8,}/|[?&][\w-]*(token|sig|signature|secret|password|key)="#;
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    text.contains('/') && LOGIN.is_match(text.as_bytes())
 }

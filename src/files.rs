@@ -54,7 +54,8 @@ pub fn absolute(path: &Path) -> Result<PathBuf> {
             std::path::Component::ParentDir => drop(resolved.pop()),
             part => resolved.push(part),
         }
-        if resolved.is_symlink() {
+        // A bare `C:` is not the drive, but its current folder.
+        if resolved.file_name().is_some() && resolved.is_symlink() {
             resolved = dunce::canonicalize(&resolved)
                 .with_context(|| format!("cannot follow the link {}", resolved.display()))?;
         }
@@ -83,14 +84,17 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 
 /// Renames, waiting out the virus scanners that hold new files on Windows.
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
-    // Not fs_err, whose errors lose the system's code.
-    let attempt = || std::fs::rename(from, to);
-    let renamed = if cfg!(windows) {
-        outwait_holders(Duration::from_secs(30), attempt)
-    } else {
-        attempt().map_err(Into::into)
-    };
-    renamed.with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
+    patiently(|| std::fs::rename(from, to))
+        .with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
+}
+
+pub fn remove_folder(path: &Path) -> Result<()> {
+    patiently(|| std::fs::remove_dir_all(path)).with_context(|| format!("cannot delete {}", path.display()))
+}
+
+/// `attempt` must not use fs_err, whose errors lose the system's code.
+fn patiently(mut attempt: impl FnMut() -> io::Result<()>) -> Result<()> {
+    if cfg!(windows) { outwait_holders(Duration::from_secs(30), attempt) } else { Ok(attempt()?) }
 }
 
 fn outwait_holders(patience: Duration, mut attempt: impl FnMut() -> io::Result<()>) -> Result<()> {

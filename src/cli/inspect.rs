@@ -63,15 +63,15 @@ pub struct Verify {
 impl Verify {
     pub fn run(self, global: &Global) -> Result<()> {
         let prefix = self.prefix.find()?;
-        if self.repair && prefix.is_unfinished() {
-            prefix.take()?;
-        }
+        // Taken first, or an update that ends meanwhile would be repaired back to the old lock.
+        let is_prefix = prefix.is_unfinished() || prefix.receipt()?.is_some();
+        let ours = (self.repair && is_prefix).then(|| prefix.take()).transpose()?;
         let receipt = if self.repair { prefix.installed()? } else { prefix.usable()?.0 };
         let inventory = prefix.inventory()?;
         let tree = Tree::merge(receipt.platform, &inventory)?;
         let damage = verify::damage(&prefix.root, &tree)?;
         let (location, has_moved) = prefix.location(&receipt)?;
-        let repairs = self.repair && (has_moved || !damage.is_empty() || prefix.has_debris());
+        let repairs = self.repair && (has_moved || !damage.is_empty());
         if repairs {
             let (manifest, lock) = prefix.sources(&receipt)?;
             provision::check(&manifest, &location)?;
@@ -83,7 +83,7 @@ impl Verify {
                 fetcher: &global.fetcher()?,
                 // They were accepted when these very packages were installed.
                 acceptance: Acceptance { all: true, listed: &[] },
-                repair: Some(&damage),
+                repair: ours.as_ref().map(|ours| (&damage[..], ours)),
             };
             job.run()?;
         }

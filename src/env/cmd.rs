@@ -2,7 +2,11 @@
 
 use super::PREFIX;
 
-/// cmd's limit is 8,191 characters for a line; this leaves room for the prefix's path.
+/// What `env.bat` has put on PATH. Every other way in unsets it, since that changes PATH too.
+pub const MARKER: &str = "TFENV_PATH";
+/// The longest PATH that fits on a line of cmd, which has 8,191 characters.
+pub const MAX_PATH: usize = 8170;
+/// This leaves room for the prefix's path.
 const MAX_LINE: usize = 7000;
 
 /// A line of a batch file that sets `name`, with the prefix taken from `%TFENV_PREFIX%`.

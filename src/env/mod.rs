@@ -73,7 +73,11 @@ impl Environment {
     pub fn new(platform: Platform) -> Self {
         let (path, late_path, library_path, set) = Default::default();
         // The host's Python settings would put its packages in front of the locked ones.
-        let unset = ["PYTHONHOME", "PYTHONPATH"].map(String::from).into();
+        let unset = ["PYTHONHOME", "PYTHONPATH"]
+            .into_iter()
+            .chain(platform.pick(None, Some(cmd::MARKER)))
+            .map(String::from)
+            .collect();
         let mut environment = Self { platform, path, late_path, library_path, set, unset };
         environment.set("PYTHONNOUSERSITE", "1");
         environment.set("TFENV_PREFIX", PREFIX);

@@ -58,11 +58,14 @@ impl Environment {
         let prefix = if at_root { String::new() } else { line("TFENV_PREFIX", &location.runs_at)? };
         let variables = self.set.iter().filter(|(name, _)| *name != "TFENV_PREFIX");
         let mut assignments = variables.map(|(name, value)| line(name, value)).collect::<Result<Vec<_>>>()?;
-        assignments.extend(self.unset.iter().map(|name| format!("set \"{name}=\"")));
+        assignments.extend(
+            self.unset.iter().filter(|name| *name != cmd::MARKER).map(|name| format!("set \"{name}=\"")),
+        );
         let folders: Vec<_> = self.path().map(|folder| self.in_prefix(folder)).collect();
         let path =
             if folders.is_empty() { String::new() } else { line("TFENV_NEW_PATH", &folders.join(";"))? };
-        let context = context! { prefix, assignments => Serde(&assignments), path };
+        let room = cmd::MAX_PATH.saturating_sub(self.resolve(location).path.join(";").len());
+        let context = context! { prefix, room, assignments => Serde(&assignments), path };
         Ok(templates::render(include_str!("../../templates/env.bat.j2"), context)?.replace('\n', "\r\n"))
     }
 }

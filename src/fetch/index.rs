@@ -1,7 +1,8 @@
 //! Index files, which change: cached by address and revalidated as the server allows.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow};
@@ -22,7 +23,8 @@ const MAX_INDEX: u64 = 2 << 30;
 pub struct IndexFile {
     /// Where it came from after mirrors and redirects, which its relative links start from.
     pub url: Url,
-    path: PathBuf,
+    pub path: PathBuf,
+    pub sha256: Sha256,
 }
 
 impl IndexFile {
@@ -41,6 +43,8 @@ struct Validity {
     etag: Option<String>,
     last_modified: Option<String>,
     fresh_until: SystemTime,
+    /// Of the copy. A server would go on saying "not modified" of a damaged one.
+    sha256: Sha256,
 }
 
 impl Fetcher {
@@ -55,11 +59,15 @@ impl Fetcher {
         }
         self.enter_cache()?;
         let path = self.cache.index(Sha256::of(format!("{urls:?}")));
-        let saved = fs_err::read(path.with_extension("json")).ok().filter(|_| path.exists());
+        let saved = fs_err::read(path.with_extension("json")).ok();
         let saved = saved.and_then(|json| serde_json::from_slice::<Validity>(&json).ok());
+        let saved = saved.filter(|saved| Sha256::of_file(&path).is_ok_and(|found| found == saved.sha256));
+        let is_fresh = |saved: &Validity| {
+            SystemTime::now() < saved.fresh_until && !self.revalidates.load(Ordering::Relaxed)
+        };
         match saved {
-            Some(saved) if self.settings.offline || SystemTime::now() < saved.fresh_until => {
-                return Ok(Some(IndexFile { url: saved.url, path }));
+            Some(saved) if self.settings.offline || is_fresh(&saved) => {
+                return Ok(Some(IndexFile { url: saved.url, path, sha256: saved.sha256 }));
             }
             None if self.settings.offline && path.with_extension("absent").exists() => return Ok(None),
             None if self.settings.offline => {
@@ -80,7 +88,7 @@ impl Fetcher {
             }
             None => fs_err::write(path.with_extension("absent"), "")?,
         }
-        Ok(found.map(|validity| IndexFile { url: validity.url, path }))
+        Ok(found.map(|validity| IndexFile { url: validity.url, path, sha256: validity.sha256 }))
     }
 
     fn refresh(
@@ -106,26 +114,39 @@ impl Fetcher {
         let max_age = header(header::CACHE_CONTROL).and_then(|text| {
             text.split(',').find_map(|part| part.trim().strip_prefix("max-age=")?.parse().ok())
         });
-        let is_unchanged = response.status() == StatusCode::NOT_MODIFIED && saved.is_some();
-        let validity = Validity {
+        let unchanged = saved.filter(|_| response.status() == StatusCode::NOT_MODIFIED);
+        let mut validity = Validity {
             url: response.url().clone(),
-            etag: header(header::ETAG).or(etag.filter(|_| is_unchanged)).map(String::from),
-            last_modified: header(header::LAST_MODIFIED)
-                .or(last_modified.filter(|_| is_unchanged))
-                .map(String::from),
+            etag: header(header::ETAG).or(unchanged.and(etag)).map(String::from),
+            last_modified: header(header::LAST_MODIFIED).or(unchanged.and(last_modified)).map(String::from),
             fresh_until: SystemTime::now() + Duration::from_secs(max_age.unwrap_or(0).min(3600)),
+            sha256: unchanged.map(|saved| saved.sha256).unwrap_or_default(),
         };
         match response.status() {
-            _ if is_unchanged => return Ok(Some(validity)),
+            _ if unchanged.is_some() => {}
             StatusCode::NOT_FOUND => return Ok(None),
-            StatusCode::OK => {}
+            StatusCode::OK => validity.sha256 = save(&mut response, path)?,
             status => return Err(http::refusal(status)),
         }
-        let mut body = Vec::new();
-        if response.by_ref().take(MAX_INDEX).read_to_end(&mut body).map_err(broken)? as u64 == MAX_INDEX {
-            return Err(Failure::Lasting(anyhow!("it is larger than the limit of {} GiB", MAX_INDEX >> 30)));
-        }
-        files::write_atomically(path, body).map_err(Failure::Local)?;
         Ok(Some(validity))
     }
+
+    /// From now on, asks the server about every index, however lately it was fetched.
+    pub fn distrust_cached_indexes(&self) {
+        self.revalidates.store(true, Ordering::Relaxed);
+    }
+}
+
+fn save(body: &mut dyn Read, path: &Path) -> Result<Sha256, Failure> {
+    let mut draft = files::draft(path).map_err(Failure::Local)?;
+    let mut body = body.take(MAX_INDEX);
+    let sha256 = Sha256::of_copy(&mut body, &mut draft).map_err(|error| match error.kind() {
+        ErrorKind::StorageFull => Failure::local(error),
+        _ => broken(error),
+    })?;
+    if body.limit() == 0 {
+        return Err(Failure::Lasting(anyhow!("it is larger than the limit of {} GiB", MAX_INDEX >> 30)));
+    }
+    files::persist(draft, path).map_err(Failure::Local)?;
+    Ok(sha256)
 }

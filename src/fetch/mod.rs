@@ -12,6 +12,7 @@ use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, anyhow};
 use reqwest::blocking::{Client, Response};
@@ -20,6 +21,7 @@ use url::Url;
 use self::cache::Cache;
 use self::http::Failure;
 pub use self::http::shown;
+pub use self::index::IndexFile;
 use self::partial::Partial;
 use self::settings::Settings;
 use self::transfer::{Outcome, Transfer};
@@ -71,13 +73,14 @@ pub struct Fetcher {
     client: Mutex<Option<Client>>,
     cache_lock: Mutex<Option<FileLock>>,
     connections: Slots,
+    revalidates: AtomicBool,
 }
 
 impl Fetcher {
     pub fn new(settings: Settings) -> Self {
         let cache = Cache::new(settings.cache_dir.clone());
-        let (client, cache_lock) = Default::default();
-        Self { settings, cache, client, cache_lock, connections: Slots::new(CONNECTIONS) }
+        let (client, cache_lock, revalidates) = Default::default();
+        Self { settings, cache, client, cache_lock, revalidates, connections: Slots::new(CONNECTIONS) }
     }
 
     /// Whether `artifact` would have to be downloaded.

@@ -64,7 +64,7 @@ pub struct Settings {
     pub proxy: Option<String>,
     /// URL prefixes and what to try in their place, in order.
     mirrors: Vec<(String, String)>,
-    credentials: Vec<(url::Origin, Credentials)>,
+    credentials: Vec<(Url, Credentials)>,
     default_index: Url,
 }
 
@@ -86,9 +86,9 @@ impl Settings {
             credentials: Vec::new(),
             default_index: Url::clone(&uv_distribution_types::PYPI_URL),
         };
-        for (origin, credentials) in config.credentials {
-            let origin = settings.admit(&origin).context("a key of `[credentials]` is wrong")?.origin();
-            settings.credentials.push((origin, credentials));
+        for (url, credentials) in config.credentials {
+            let url = settings.admit(&url).context("a key of `[credentials]` is wrong")?;
+            settings.credentials.push((url, credentials));
         }
         if let Some(index) = variable("PIP_INDEX_URL") {
             settings.default_index = settings.admit(&index).context("PIP_INDEX_URL is wrong")?;
@@ -126,15 +126,20 @@ impl Settings {
         if !url.username().is_empty() || url.password().is_some() {
             let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
             let (username, password) = (decode(url.username()), url.password().map(decode));
-            self.credentials.push((url.origin(), Credentials { username, password, token: None }));
             let _ = (url.set_username(""), url.set_password(None));
+            self.credentials.push((url.clone(), Credentials { username, password, token: None }));
         }
         Ok(url)
     }
 
+    /// Of the logins for `url`'s origin, the one whose path has most in common with it.
     pub fn credentials_for(&self, url: &Url) -> Option<&Credentials> {
-        let origin = url.origin();
-        self.credentials.iter().rfind(|(known, _)| *known == origin).map(|(_, credentials)| credentials)
+        let shared = |known: &Url| {
+            known.path().split('/').zip(url.path().split('/')).take_while(|(a, b)| a == b).count()
+        };
+        let logins = self.credentials.iter().filter(|(known, _)| known.origin() == url.origin());
+        let closest = logins.max_by_key(|(known, _)| (shared(known), std::cmp::Reverse(known.path().len())));
+        closest.map(|(_, credentials)| credentials)
     }
 
     /// The mirrors' addresses for `url`, in order. Empty if no mirror covers it.

@@ -59,10 +59,14 @@ impl Page {
 
 /// The address of a locked file, which a lock cannot hold as it differs from mirror to mirror.
 pub fn locate(fetcher: &Fetcher, index: &str, project: &str, name: &str) -> Result<Url> {
-    if let Some(page) = Page::fetch(fetcher, index, project)?
-        && let Some(file) = page.files.iter().find(|file| file.name == name)
-    {
-        return page.url_of(file);
+    // The lock may be newer than the cached page.
+    for _ in 0..2 {
+        if let Some(page) = Page::fetch(fetcher, index, project)?
+            && let Some(file) = page.files.iter().find(|file| file.name == name)
+        {
+            return page.url_of(file);
+        }
+        fetcher.distrust_cached_indexes();
     }
     refuse!("the index `{index}` no longer lists {name}";
         "run `tfenv lock --update {project}`, or use a mirror that still has it")

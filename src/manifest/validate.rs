@@ -3,31 +3,28 @@
 use anyhow::Result;
 
 use super::{ArchiveTable, Manifest, Source, ToolTable};
+use crate::document::may_hold_login;
 use crate::platform::Platform;
+use crate::tools::nvidia::TOOLKIT;
+use crate::tools::python::VENV;
+use crate::tools::{self, CONDA};
 use crate::unpack::names;
 
-/// Top-level names in a prefix that belong to tfenv and its tools.
-const RESERVED: &[&str] = &[
-    "bazel",
-    "conda",
-    "cuda",
-    "cudnn",
-    "gcc",
-    "git",
-    "jdk",
-    "msvc",
-    "msys2",
-    "perl",
-    "python",
-    "tensorflow",
-    "venv",
-];
+/// Whether a top-level name in the prefix belongs to tfenv, or to one of the manifest's tools.
+fn is_reserved(manifest: &Manifest, name: &str) -> bool {
+    // cuDNN is laid over CUDA's folder.
+    let mut folders = tools::requested(manifest).map(|(tool, _)| tool.name().replace("cudnn", TOOLKIT));
+    [CONDA, VENV].contains(&name)
+        || name.starts_with("env.")
+        || name.starts_with("tfenv.")
+        || folders.any(|folder| folder == name)
+}
 
 pub fn validate(manifest: &Manifest) -> Result<()> {
     if let Some(prefix) = &manifest.prefix {
         check_path(manifest, &["prefix"], prefix)?;
     }
-    for (tool, table) in crate::tools::requested(manifest) {
+    for (tool, table) in tools::requested(manifest) {
         check_tool(manifest, tool.name(), &table)?;
     }
     for (name, archive) in &manifest.archives {
@@ -65,7 +62,6 @@ fn check_tool(manifest: &Manifest, name: &str, table: &ToolTable) -> Result<()> 
 
 fn check_archive(manifest: &Manifest, name: &str, archive: &ArchiveTable) -> Result<()> {
     let at = |key| ["archives", name, key];
-    let lower = name.to_lowercase();
     let is_plain = name.starts_with(char::is_alphanumeric)
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
         && names::check(name, Platform::Windows).is_ok();
@@ -73,7 +69,7 @@ fn check_archive(manifest: &Manifest, name: &str, archive: &ArchiveTable) -> Res
         let next_step = "use ASCII letters, digits and `-_.+`, and no device name such as `aux`";
         return Err(manifest.error_at(&at(""), format_args!("`{name}` cannot name a folder"), next_step));
     }
-    if RESERVED.contains(&lower.as_str()) || lower.starts_with("env.") || lower.starts_with("tfenv.") {
+    if is_reserved(manifest, &name.to_lowercase()) {
         let cause = format_args!("tfenv keeps the name `{name}` for itself");
         return Err(manifest.error_at(&at(""), cause, format_args!("choose another, such as `my-{name}`")));
     }
@@ -110,23 +106,28 @@ fn check_path(manifest: &Manifest, keys: &[&str], path: &str) -> Result<()> {
 }
 
 fn check_url(manifest: &Manifest, keys: &[&str], text: &str) -> Result<()> {
-    let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    match url {
-        None => Err(manifest.error_at(keys, "this is not an HTTP or HTTPS URL", "start it with `https://`")),
-        Some(url)
-            if !url.username().is_empty() || url.password().is_some() || url.path().starts_with("/t/") =>
-        {
-            let next_step = "move them to `[credentials]` or `[mirrors]` in tfenv's config file";
-            Err(manifest.error_at(keys, "this URL holds credentials, which would reach the lock", next_step))
-        }
-        Some(_) => Ok(()),
+    if !url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+        return Err(manifest.error_at(keys, "this is not an HTTP or HTTPS URL", "start it with `https://`"));
     }
+    refuse_login(manifest, keys, text)
+}
+
+fn refuse_login(manifest: &Manifest, keys: &[&str], text: &str) -> Result<()> {
+    if may_hold_login(text) {
+        let next_step = "move them to `[credentials]` or `[mirrors]` in tfenv's config file, or download the file and give it by `path`";
+        return Err(manifest.error_at(
+            keys,
+            "this address holds credentials, which would reach the lock",
+            next_step,
+        ));
+    }
+    Ok(())
 }
 
 fn check_name_or_url(manifest: &Manifest, keys: &[&str], text: &str) -> Result<()> {
     let is_name = text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
-    if is_name { Ok(()) } else { check_url(manifest, keys, text) }
+    if is_name { refuse_login(manifest, keys, text) } else { check_url(manifest, keys, text) }
 }
 
 fn refuse_same_name<'a>(

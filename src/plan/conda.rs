@@ -37,8 +37,8 @@ pub fn packages(lock: &Lock) -> Result<Vec<Package>> {
         let file = names::clean(&pin.file).advise("the lock is damaged: delete it and run `tfenv lock`")?;
         let url = channel_url(&pin.channel)?.join(&format!("./{file}"))?;
         let name = names::split(&pin.file).1.to_owned();
-        // Only what is installed into Python's folders changes with the Python.
-        let needs_python = pin.file.starts_with("noarch/") && pin.depends.iter().any(|name| name == "python");
+        // Not only those under `noarch/` go into Python's own folders: abi3 packages do too.
+        let needs_python = pin.depends.iter().any(|name| name == "python");
         Ok(Package {
             group: CONDA.to_owned(),
             name: pin.name.clone(),

@@ -7,26 +7,42 @@ use anyhow::Result;
 
 use super::journal::Journal;
 use super::tree::{Node, Tree};
-use super::verify::is_bytecode;
+use super::verify::{Damage, is_bytecode};
 use super::{KEPT, RECORD, TRASH, unused_folder};
 use crate::files::{exists, if_present};
 use crate::parallel;
 use crate::unpack::names;
 
 pub struct Changes<'a> {
-    pub root: &'a Path,
-    pub old: &'a Tree<'a>,
-    pub new: &'a Tree<'a>,
+    root: &'a Path,
+    old: &'a Tree<'a>,
+    new: &'a Tree<'a>,
     /// Paths of the old tree that are not as they should be on disk.
-    pub damaged: &'a HashSet<String>,
+    damaged: HashSet<&'a str>,
+    /// Folders that the user has replaced by links, and all in them. What lies there is not tfenv's.
+    linked_away: HashSet<&'a str>,
 }
 
-impl Changes<'_> {
+impl<'a> Changes<'a> {
+    pub fn new(root: &'a Path, old: &'a Tree<'a>, new: &'a Tree<'a>, damage: &'a [Damage]) -> Self {
+        let damaged = damage.iter().map(|damage| damage.path.as_str()).collect();
+        let mut changes = Self { root, old, new, damaged, linked_away: HashSet::new() };
+        for link in old.nodes().filter(|node| node.is_folder() && root.join(&node.path).is_symlink()) {
+            let paths = || old.inside(&link.path).chain([link]).map(|node| node.path.as_str());
+            changes.linked_away.extend(paths());
+            // Nothing is written through the link, so one new file brings the whole folder back.
+            if new.inside(&link.path).chain(new.at(&link.path)).any(|node| changes.is_due(node)) {
+                changes.damaged.extend(paths());
+            }
+        }
+        changes
+    }
+
     /// Whether `node` of the new tree is not on disk yet.
     pub fn is_due(&self, node: &Node<'_>) -> bool {
         self.old
             .at(&node.path)
-            .is_none_or(|old| old.item.kind != node.item.kind || self.damaged.contains(&old.path))
+            .is_none_or(|old| old.item.kind != node.item.kind || self.damaged.contains(old.path.as_str()))
     }
 
     /// `staged` gives the place in staging of a node whose package has been unpacked there.
@@ -37,9 +53,8 @@ impl Changes<'_> {
         record: Option<String>,
     ) -> Result<Journal> {
         let mut journal = Journal { kept: unused_folder(self.root, KEPT), ..Journal::default() };
-        let is_going = |old: &&Node<'_>| self.new.at(&old.path).is_none_or(|new| self.is_due(new));
         let (folders, files): (Vec<_>, Vec<_>) =
-            self.old.nodes().filter(is_going).partition(|node| node.is_folder());
+            self.old.nodes().filter(|old| self.is_going(old)).partition(|node| node.is_folder());
 
         // The record goes first, so that a prefix is never usable while half changed.
         let mut trash: Vec<String> =
@@ -73,7 +88,7 @@ impl Changes<'_> {
             }
             let path = self.root.join(&node.path);
             if parent.is_none() && !cleared.contains(node.path.as_str()) && exists(&path) {
-                if node.is_folder() && path.is_dir() {
+                if node.is_folder() && node.item.kind.has_content_of(&path)? {
                     continue;
                 }
                 if is_bytecode(&node.path) { &mut trash } else { &mut keep }.push(node.path.clone());
@@ -99,6 +114,28 @@ impl Changes<'_> {
             keep.iter().filter(|path| !Path::new(path).ancestors().skip(1).any(|up| kept.contains(up)));
         journal.clear.extend(outermost.map(|path| (path.clone(), format!("{}/{path}", journal.kept))));
         Ok(journal)
+    }
+
+    /// Deletes old files, the largest first, until a full disk has room for the journal.
+    pub fn make_room(&self) -> Result<()> {
+        const ENOUGH: u64 = 32 << 20;
+        let mut files: Vec<_> =
+            self.old.nodes().filter(|old| !old.is_folder() && self.is_going(old)).collect();
+        files.sort_by_key(|node| std::cmp::Reverse(node.item.kind.size()));
+        for node in
+            files.iter().take_while(|_| fs4::available_space(self.root).is_ok_and(|free| free < ENOUGH))
+        {
+            if self.is_untouched(node)? == Some(true) {
+                fs_err::remove_file(self.root.join(&node.path))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether `old` must make way, or is no longer wanted.
+    fn is_going(&self, old: &Node<'_>) -> bool {
+        !self.linked_away.contains(old.path.as_str())
+            && self.new.at(&old.path).is_none_or(|new| self.is_due(new))
     }
 
     /// Whether an old file is as it was installed, and so safe to delete. `None` if it is gone.

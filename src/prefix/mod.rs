@@ -6,7 +6,6 @@ pub mod receipt;
 pub mod tree;
 pub mod verify;
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -16,7 +15,7 @@ use self::journal::Journal;
 use self::receipt::Receipt;
 use self::tree::Tree;
 use crate::document::Document;
-use crate::files::{FileLock, exists, if_present};
+use crate::files::{self, FileLock, exists, if_present};
 use crate::location::Location;
 use crate::manifest::Manifest;
 use crate::refuse;
@@ -164,7 +163,8 @@ impl Prefix {
             let inventory = self.inventory()?;
             let (old, new) =
                 (Tree::merge(receipt.platform, &inventory)?, Tree::merge(receipt.platform, &[])?);
-            let changes = Changes { root: &self.root, old: &old, new: &new, damaged: &HashSet::new() };
+            let changes = Changes::new(&self.root, &old, &new, &[]);
+            changes.make_room()?;
             changes.journal(|_| None, None)?.commit(self)?;
         }
         let entries = walkdir::WalkDir::new(&self.root).sort_by_file_name().into_iter();
@@ -173,7 +173,7 @@ impl Prefix {
             entries.filter(|entry| !entry.file_type().is_dir()).map(|entry| entry.into_path()).collect();
         if left.is_empty() {
             drop(lock);
-            fs_err::remove_dir_all(&state)?;
+            files::remove_folder(&state)?;
             // Only empty folders go, and the root may be a mount point or a shell's current folder.
             for entry in walkdir::WalkDir::new(&self.root).contents_first(true).into_iter().flatten() {
                 let _ = std::fs::remove_dir(entry.path());

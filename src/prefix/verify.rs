@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use super::tree::{Node, Tree};
 use crate::tools::msys2;
-use crate::unpack::Kind;
 use crate::{files, parallel};
 
 #[derive(Debug, Serialize)]
@@ -28,10 +27,7 @@ pub fn damage(root: &Path, tree: &Tree<'_>) -> Result<Vec<Damage>> {
     };
     let mut nodes: Vec<_> = tree.nodes().filter(is_checked).collect();
     // Largest first, so that no thread is left alone with a huge file at the end.
-    nodes.sort_by_key(|node| match node.item.kind {
-        Kind::File { size, .. } => std::cmp::Reverse(size >> 20),
-        _ => std::cmp::Reverse(0),
-    });
+    nodes.sort_by_key(|node| std::cmp::Reverse(node.item.kind.size() >> 20));
     let check = |node: &&Node<'_>| {
         let (path, kind) = (root.join(&node.path), &node.item.kind);
         let fault = if kind.has_content_of(&path)? {

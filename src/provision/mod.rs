@@ -14,6 +14,7 @@ pub use summary::Summary;
 use crate::digest::Sha256;
 use crate::env::Environment;
 use crate::fetch::Fetcher;
+use crate::files::FileLock;
 use crate::licenses::Acceptance;
 use crate::location::Location;
 use crate::lock::Lock;
@@ -54,8 +55,8 @@ pub struct Provision<'a> {
     pub location: &'a Location,
     pub fetcher: &'a Fetcher,
     pub acceptance: Acceptance<'a>,
-    /// What `verify` found, to be put right as well.
-    pub repair: Option<&'a [Damage]>,
+    /// What `verify` found, to be put right as well, and the prefix's lock that it held meanwhile.
+    pub repair: Option<(&'a [Damage], &'a FileLock)>,
 }
 
 /// The packages that the lock wants, set against those that the prefix has.
@@ -88,7 +89,7 @@ impl Provision<'_> {
             &due.iter().filter_map(|index| packages[*index].terms.clone()).collect::<BTreeSet<_>>(),
         )?;
 
-        let _ours = prefix.take()?;
+        let _ours = self.repair.is_none().then(|| prefix.take()).transpose()?;
         let comparison = self.compare(&packages)?;
         if !comparison.summary.up_to_date || self.repair.is_some() {
             if self.repair.is_none() {
@@ -96,8 +97,14 @@ impl Provision<'_> {
             }
             self.fetcher.enter_cache()?;
             self.fetcher.cache.remember_prefix(&prefix.root)?;
-            require_space(self.fetcher.cache.root(), comparison.summary.download_bytes, "--cache-dir")?;
-            require_space(&prefix.root, comparison.summary.least_disk_bytes(), "--prefix")?;
+            let (cache, download) = (self.fetcher.cache.root(), comparison.summary.download_bytes);
+            let beside = if is_one_disk(cache, &prefix.root) { download } else { 0 };
+            require_space(cache, download, "--cache-dir")?;
+            require_space(
+                &prefix.root,
+                comparison.summary.least_disk_bytes().saturating_add(beside),
+                "--prefix",
+            )?;
             self.install(&prefix, &packages, &comparison).inspect_err(|_| prefix.tidy())?;
         }
         Ok(comparison.summary)
@@ -130,8 +137,7 @@ impl Provision<'_> {
         let (platform, root) = (self.location.platform, &prefix.root);
         let old_items = if comparison.old.is_some() { prefix.inventory()? } else { Vec::new() };
         let old = Tree::merge(platform, &old_items)?;
-        let damaged: HashSet<_> =
-            self.repair.into_iter().flatten().map(|damage| damage.path.clone()).collect();
+        let damage = self.repair.map_or(&[][..], |(damage, _)| damage);
 
         let (mut items, mut embeds_prefix) = (vec![Vec::new(); packages.len()], vec![false; packages.len()]);
         for (index, staying) in comparison.staying.iter().enumerate() {
@@ -149,7 +155,7 @@ impl Provision<'_> {
             // A package that stays is unpacked after all if a file of it is damaged, or was hidden
             // by a package that goes.
             let new = Tree::merge(platform, &items)?;
-            let changes = Changes { root, old: &old, new: &new, damaged: &damaged };
+            let changes = Changes::new(root, &old, &new, damage);
             let absent = new
                 .nodes()
                 .filter(|node| !node.is_folder() && !staged.contains(&node.package) && changes.is_due(node));
@@ -167,7 +173,7 @@ impl Provision<'_> {
             .map(|((p, items), embeds)| describe(p, items, embeds));
         let record = self.write_record(environment, installed.collect(), &items)?;
         let new = Tree::merge(platform, &items)?;
-        let changes = Changes { root, old: &old, new: &new, damaged: &damaged };
+        let changes = Changes::new(root, &old, &new, damage);
         changes.journal(|node| in_staging(node, &staged), Some(record))?.commit(prefix)
     }
 
@@ -231,7 +237,6 @@ fn in_staging(node: &Node<'_>, staged: &HashSet<usize>) -> Option<String> {
 }
 
 fn describe(package: &Package, items: &[Item], embeds_prefix: bool) -> Installed {
-    let size = |item: &Item| if let Kind::File { size, .. } = item.kind { size } else { 0 };
     Installed {
         group: package.group.clone(),
         name: package.name.clone(),
@@ -240,8 +245,17 @@ fn describe(package: &Package, items: &[Item], embeds_prefix: bool) -> Installed
         artifacts: package.artifacts.iter().map(|artifact| artifact.sha256).collect(),
         embeds_prefix,
         files: items.iter().filter(|item| item.kind != Kind::Folder).count(),
-        bytes: items.iter().map(size).sum(),
+        bytes: items.iter().map(|item| item.kind.size()).sum(),
     }
+}
+
+fn is_one_disk(a: &Path, b: &Path) -> bool {
+    #[cfg(unix)]
+    let disk = |path: &Path| path.metadata().ok().map(|found| std::os::unix::fs::MetadataExt::dev(&found));
+    #[cfg(not(unix))]
+    let disk =
+        |path: &Path| Some(dunce::canonicalize(path).ok()?.components().next()?.as_os_str().to_owned());
+    disk(a) == disk(b)
 }
 
 pub fn require_space(folder: &Path, needed: u64, option: &str) -> Result<()> {

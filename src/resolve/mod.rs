@@ -91,6 +91,9 @@ pub fn resolve(
     let empty = Lock::empty(manifest.target());
     let previous = previous.filter(|lock| lock.platform == empty.platform).unwrap_or(&empty);
     check_update(manifest, previous, update)?;
+    if !matches!(update, Update::Nothing) {
+        fetcher.distrust_cached_indexes();
+    }
     // The lock records what the user wrote, so that newer rules never make it stale.
     let mut lock = Lock { requested: requests(manifest)?, ..empty.clone() };
     let resolver =

@@ -32,10 +32,14 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub fn size(&self) -> u64 {
+        if let Self::File { size, .. } = self { *size } else { 0 }
+    }
+
     /// Whether `path` holds this content. Its mode and times do not count.
     pub fn has_content_of(&self, path: &Path) -> std::io::Result<bool> {
         Ok(match self {
-            Self::Folder => path.is_dir(),
+            Self::Folder => path.symlink_metadata().is_ok_and(|found| found.is_dir()),
             Self::Link(target) => path.read_link().is_ok_and(|found| found == Path::new(target)),
             Self::File { size, blake3, .. } => {
                 path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == *size)

@@ -78,26 +78,28 @@ fn an_update_respells_a_windows_folder_whole() {
 }
 
 #[test]
-fn noarch_packages_land_in_their_python() {
-    let mut registry = Registry::with_python("3.9.1");
-    let files = [("site-packages/hi.py", ""), ("python-scripts/extra*", "")];
-    registry.conda(&Conda {
-        id: "hi-1",
-        subdir: Some("noarch"),
-        depends: &["python"],
-        files: &files,
-        entry_points: Some(&["hi = hi:main"]),
-        ..Conda::default()
-    });
-    registry.sandbox.provision(&wanting("['hi']")).ok();
-    let installed: Vec<_> = snapshot(&registry.sandbox.path(".tfenv/conda")).into_keys().collect();
-    assert_eq!(installed, ["bin/extra", "bin/hi", "bin/python3.9", "lib/python3.9/site-packages/hi.py"]);
-    assert!(
-        registry
-            .sandbox
-            .read(".tfenv/conda/bin/hi")
-            .contains("/conda/bin/python3.9\nimport sys\n\nfrom hi import main")
-    );
+fn noarch_and_abi3_packages_land_in_their_python() {
+    for subdir in ["noarch", "linux-64"] {
+        let mut registry = Registry::with_python("3.9.1");
+        let files = [("site-packages/hi.py", ""), ("python-scripts/extra*", "")];
+        registry.conda(&Conda {
+            id: "hi-1",
+            subdir: Some(subdir),
+            depends: &["python"],
+            files: &files,
+            entry_points: Some(&["hi = hi:main"]),
+            ..Conda::default()
+        });
+        registry.sandbox.provision(&wanting("['hi']")).ok();
+        let installed: Vec<_> = snapshot(&registry.sandbox.path(".tfenv/conda")).into_keys().collect();
+        assert_eq!(installed, ["bin/extra", "bin/hi", "bin/python3.9", "lib/python3.9/site-packages/hi.py"]);
+        assert!(
+            registry
+                .sandbox
+                .read(".tfenv/conda/bin/hi")
+                .contains("/conda/bin/python3.9\nimport sys\n\nfrom hi import main")
+        );
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 use crate::registry::{Conda, Registry};
 use crate::support::fixtures::{self, served};
-use crate::support::{Sandbox, Server, sha256};
+use crate::support::server::Reply;
+use crate::support::{Sandbox, Server, sha256, snapshot};
 
 fn publish(registry: &mut Registry, version: &str) {
     for (name, depends) in [("a", &["shared"][..]), ("b", &["shared"]), ("shared", &[])] {
@@ -113,4 +114,67 @@ fn a_damaged_or_hostile_lock_is_refused() {
         sandbox.write("manifest.lock", lock.replace(from, to));
         sandbox.tfenv(&["provision"]).fails(&[cause]);
     }
+}
+
+#[test]
+fn cached_indexes_are_revalidated_and_never_trusted_when_damaged() {
+    let mut registry = Registry::with_python("3.11.0");
+    publish(&mut registry, "1");
+    registry.server.misbehave(|request, reply| {
+        let etag = format!("\"{}\"", sha256(&reply.body));
+        let reply =
+            if request.headers.get("if-none-match") == Some(&etag) { Reply::status(304) } else { reply };
+        reply.header("etag", etag).header("cache-control", "public, max-age=600")
+    });
+    let manifest = "platform = 'windows-x86_64'\n[python]\npackages = ['x']";
+    registry.lock(manifest, &[]);
+    let sent = registry.server.bytes_sent();
+    assert_eq!(registry.lock(manifest, &["--update"]), ["x-1-py3-none-any.whl"]);
+    assert_eq!(registry.server.bytes_sent(), sent);
+
+    // Someone else's lock names a wheel that the fresh page in this cache lacks.
+    publish(&mut registry, "2");
+    assert_eq!(registry.lock(manifest, &["--update", "--cache-dir", "other"]), ["x-2-py3-none-any.whl"]);
+    registry.sandbox.tfenv(&["provision", "--locked"]).ok();
+
+    for name in
+        snapshot(&registry.sandbox.path("cache/indexes-v1")).into_keys().filter(|name| !name.contains('.'))
+    {
+        registry.sandbox.write(&format!("cache/indexes-v1/{name}"), "");
+    }
+    assert_eq!(registry.lock(manifest, &["--update"]), ["x-2-py3-none-any.whl"]);
+}
+
+#[test]
+fn object_stores_proxies_and_two_logins_on_one_host_work() {
+    let mut registry = Registry::with_python("3.11.0");
+    publish(&mut registry, "1");
+    registry.amend("x", |file| file["core-metadata"] = serde_json::json!({ "sha256": sha256("not served") }));
+    for subdir in ["linux-64", "noarch"] {
+        let record = serde_json::json!({ "name": "python", "version": "3.11.0", "build": "0", "build_number": 0, "sha256": sha256("") });
+        let packages = if subdir == "noarch" {
+            serde_json::json!({})
+        } else {
+            serde_json::json!({ "python-3.11.0-0.tar.bz2": record })
+        };
+        registry.server.put(
+            &format!("channel/{subdir}/repodata.json"),
+            serde_json::json!({ "packages": packages }).to_string(),
+        );
+    }
+    let logins = format!(
+        "[credentials.'{}']\ntoken = 'c'\n[credentials.'{}']\ntoken = 'other'",
+        registry.server.url("channel"),
+        registry.server.url("")
+    );
+    registry.sandbox.write("config.toml", registry.sandbox.read("config.toml") + &logins);
+    registry.server.misbehave(|request, reply| {
+        let login = if request.path.starts_with("/channel") { "Bearer c" } else { "Bearer other" };
+        let is_refused = request.headers["authorization"] != login || request.path.ends_with(".zst");
+        if is_refused { Reply::status(403) } else { reply }
+    });
+    assert_eq!(
+        registry.lock("platform = 'linux-x86_64'\n[python]\npackages = ['x']", &[]),
+        ["x-1-py3-none-any.whl"]
+    );
 }

@@ -45,10 +45,14 @@ fn backslashes_never_become_control_characters() {
 
 #[test]
 fn a_password_in_a_url_is_refused_and_not_repeated() {
-    let outcome = Sandbox::new()
-        .provision("[archives.a]\nurl = 'https://me:hunter2@127.0.0.1/a.zip'")
-        .fails(&["credentials"]);
-    assert!(!outcome.stderr.contains("hunter2"));
+    for manifest in [
+        "[archives.a]\nurl = 'https://me:hunter22@127.0.0.1/a.zip'",
+        "[archives.a]\nurl = 'https://127.0.0.1/a.zip?ref=main&private_token=hunter22'",
+        "[conda]\nchannels = ['https://127.0.0.1/repo/t/hunter22/channel']",
+        "[conda]\nchannels = ['t/hunter22/channel']",
+    ] {
+        assert!(!Sandbox::new().provision(manifest).fails(&["credentials"]).stderr.contains("hunter22"));
+    }
     let sandbox = Sandbox::new();
     sandbox.write("config.toml", "[credentials.'https://127.0.0.1']\npassword = 424242");
     assert!(!sandbox.provision("").fails(&["config.toml:2:"]).stderr.contains("424242"));

@@ -1,3 +1,6 @@
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
 use crate::support::fixtures::{self, served};
 use crate::support::{Outcome, Sandbox, Server, TFENV, run, sha256, snapshot};
 
@@ -194,4 +197,67 @@ fn a_full_disk_leaves_the_old_prefix_working() {
             .args(arguments));
         outcome.fails(&[cause, "free some space", "nothing has changed\noldlock\nrecord\n"]);
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn nothing_behind_a_link_of_the_users_is_touched() {
+    let (sandbox, server) = (Sandbox::new(), Server::start());
+    let link_away = || {
+        let _ = std::fs::remove_dir_all(sandbox.path("checkout"));
+        std::fs::rename(sandbox.path(".tfenv/a"), sandbox.path("checkout")).unwrap();
+        std::os::unix::fs::symlink(sandbox.path("checkout"), sandbox.path(".tfenv/a")).unwrap();
+        snapshot(&sandbox.path("checkout"))
+    };
+    let first = release(&server, &[("same", "1"), ("d/f", "1")]);
+    sandbox.provision(&first).ok();
+    let checkout = link_away();
+    sandbox.tfenv(&["verify"]).fails(&["changed  a\n"]);
+    sandbox.provision(&format!("{first}[env]\nA = 'b'")).ok();
+    assert!(sandbox.path(".tfenv/a").is_symlink());
+    sandbox.provision(&release(&server, &[("same", "1"), ("d/f", "2")])).ok().says(&["tfenv.kept"]);
+    sandbox.tfenv(&["verify"]).ok();
+    assert_eq!(snapshot(&sandbox.path("checkout")), checkout);
+
+    let checkout = link_away();
+    sandbox.tfenv(&["remove"]).ok();
+    assert_eq!(snapshot(&sandbox.path("checkout")), checkout);
+}
+
+#[test]
+fn a_repair_does_not_undo_an_update_that_is_under_way() {
+    let (sandbox, server) = (Sandbox::new(), Server::start());
+    sandbox.provision(&release(&server, &[("f", "1")])).ok();
+    sandbox.write(".tfenv/env.sh", "damaged");
+    sandbox.write("manifest.toml", release(&server, &[("f", "2")]));
+    let (arrive, arrived) = crossbeam_channel::bounded(0);
+    server.misbehave(move |_, reply| arrive.send(()).and(arrive.send(())).map(|()| reply).unwrap());
+    let mut update =
+        sandbox.command(TFENV).args(["provision", "--quiet"]).stdout(Stdio::null()).spawn().unwrap();
+    arrived.recv().unwrap();
+    let mut repair = sandbox
+        .command(TFENV)
+        .args(["verify", "--repair"])
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut said = BufReader::new(repair.stderr.take().unwrap()).lines();
+    assert!(said.next().unwrap().unwrap().contains("Waiting"));
+    arrived.recv().unwrap();
+    assert!(update.wait().unwrap().success() && repair.wait().unwrap().success());
+    assert_eq!(sandbox.read(".tfenv/a/f"), "2");
+}
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs mount namespaces"]
+fn remove_works_on_a_full_disk() {
+    let (sandbox, server) = (Sandbox::new(), Server::start());
+    sandbox.write("manifest.toml", release(&server, &[("f", &"x".repeat(500_000))]));
+    let script = r#"mkdir small && mount -t tmpfs -o size=2m none small && "$0" provision --prefix small/p || exit 9
+        cat /dev/zero >small/filler; "$0" remove --prefix small/p && ls small"#;
+    run(sandbox.command("unshare").args(["--map-root-user", "--mount", "sh", "-c", script, TFENV]))
+        .ok()
+        .says(&["small/p\nfiller\n"]);
 }

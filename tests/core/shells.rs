@@ -134,6 +134,16 @@ fn cmd_holds_the_text_that_it_accepts() {
 }
 
 #[test]
+#[ignore = "needs Wine"]
+fn cmd_says_when_path_would_be_too_long() {
+    let sandbox = Sandbox::new();
+    provision(&sandbox, "windows", "p", &BTreeMap::new());
+    let outcome =
+        sandbox.batch(&format!("set PATH={}\ncall p\\env.bat\necho code %errorlevel%", "x".repeat(8160)));
+    outcome.says(&["longer than cmd can hold", "code 1"]);
+}
+
+#[test]
 fn what_cmd_cannot_hold_is_refused_by_name() {
     for value in ["'é'", "'\"&'", "'''a\nb'''", "'\"{{ prefix }}'", &format!("'{}'", "x".repeat(9000))] {
         Sandbox::new()

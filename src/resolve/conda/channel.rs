@@ -1,16 +1,15 @@
 //! The records of conda channels. An index lists hundreds of thousands of packages, so only those
 //! that the request can reach are parsed.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rattler_conda_types::package::DistArchiveIdentifier;
 use rattler_conda_types::{PackageName, PackageRecord, RepoDataRecord};
-use serde::Deserialize;
 use serde_json::value::RawValue;
 use url::Url;
 
-use crate::error::Advise;
+use super::by_name::ByName;
 use crate::fetch::Fetcher;
 use crate::fetch::settings::channel_url;
 use crate::platform::Platform;
@@ -21,7 +20,7 @@ pub struct Index {
     channel: String,
     subdir: &'static str,
     url: Url,
-    json: Vec<u8>,
+    packages: ByName,
 }
 
 /// The indexes of `channels` for `platform`, in order of priority.
@@ -31,12 +30,15 @@ pub fn fetch(fetcher: &Fetcher, channels: &[String], platform: Platform) -> Resu
         channels.iter().flat_map(|channel| subdirs.map(|subdir| (channel, subdir))).collect();
     let indexes = parallel::try_map(&wanted, wanted.len(), |&(channel, subdir)| {
         let url = channel_url(channel)?.join(&format!("{subdir}/"))?;
-        for name in ["repodata.json.zst", "repodata.json"] {
-            if let Some(file) = fetcher.index(&url.join(name)?, "*/*")? {
-                return anyhow::Ok(Some(Index { channel: channel.clone(), subdir, url, json: file.read()? }));
-            }
-        }
-        Ok(None)
+        let fetch = |name| fetcher.index(&url.join(name)?, "*/*");
+        // Object stores answer 403, not 404, for a file that they lack.
+        let file = match fetch("repodata.json.zst") {
+            Ok(Some(file)) => Some(file),
+            Ok(None) => fetch("repodata.json")?,
+            Err(error) => Some(fetch("repodata.json").ok().flatten().ok_or(error)?),
+        };
+        let packages = file.as_ref().map(ByName::of).transpose()?;
+        anyhow::Ok(packages.map(|packages| Index { channel: channel.clone(), subdir, url, packages }))
     })?;
     let indexes: Vec<_> = indexes.into_iter().flatten().collect();
     if let Some(channel) =
@@ -48,70 +50,45 @@ pub fn fetch(fetcher: &Fetcher, channels: &[String], platform: Platform) -> Resu
     Ok(indexes)
 }
 
-/// Packages by name, not yet parsed.
-pub struct Listing<'a> {
-    index: &'a Index,
-    packages: HashMap<&'a str, Vec<(&'a str, &'a RawValue)>>,
-}
-
-impl<'a> Listing<'a> {
-    pub fn new(index: &'a Index) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Repodata<'a> {
-            #[serde(borrow, default)]
-            packages: HashMap<&'a str, &'a RawValue>,
-            #[serde(borrow, default, rename = "packages.conda")]
-            conda: HashMap<&'a str, &'a RawValue>,
-        }
-        let repodata: Repodata<'a> = serde_json::from_slice(&index.json)
-            .with_context(|| {
-                format!("the {} index of `{}` is not a conda index", index.subdir, index.channel)
-            })
-            .advise("check the channel's address, and any mirror or proxy on the way")?;
-        let mut packages = HashMap::<_, Vec<_>>::new();
-        for (file, record) in repodata.conda.into_iter().chain(repodata.packages) {
-            packages.entry(file.rsplitn(3, '-').last().unwrap_or(file)).or_default().push((file, record));
-        }
-        Ok(Self { index, packages })
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &'a str> {
-        self.packages.keys().copied()
+impl Index {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.packages.names()
     }
 
     /// The usable records of `name`, in a fixed order. `.conda`, which unpacks faster, beats `.tar.bz2`.
-    fn records(&self, name: &str) -> Vec<RepoDataRecord> {
-        let mut by_build = BTreeMap::new();
-        for (file, json) in self.packages.get(name).into_iter().flatten() {
+    fn records(&self, name: &str) -> Result<Vec<RepoDataRecord>> {
+        let (files, mut by_build) = (self.packages.files(name)?, BTreeMap::new());
+        for (file, json) in &files {
             by_build
                 .entry(file.trim_end_matches(".conda").trim_end_matches(".tar.bz2"))
                 .or_insert((file, json));
         }
-        let parse = |(file, json): (&&str, &&RawValue)| {
-            let mut package_record: PackageRecord = serde_json::from_str(json.get())
-                .inspect_err(|error| ui::detail(format_args!("Skipping {file}: {error}")))
-                .ok()?;
-            package_record.sha256?;
-            self.index.subdir.clone_into(&mut package_record.subdir);
-            Some(RepoDataRecord {
-                package_record,
-                identifier: DistArchiveIdentifier::try_from_filename(file)?,
-                url: self.index.url.join(&format!("./{file}")).ok()?,
-                channel: Some(self.index.channel.clone()),
-            })
-        };
-        by_build.into_values().filter_map(parse).collect()
+        Ok(by_build.into_values().filter_map(|(file, json)| self.record(file, json)).collect())
+    }
+
+    fn record(&self, file: &str, json: &RawValue) -> Option<RepoDataRecord> {
+        let mut package_record: PackageRecord = serde_json::from_str(json.get())
+            .inspect_err(|error| ui::detail(format_args!("Skipping {file}: {error}")))
+            .ok()?;
+        package_record.sha256?;
+        self.subdir.clone_into(&mut package_record.subdir);
+        Some(RepoDataRecord {
+            package_record,
+            identifier: DistArchiveIdentifier::try_from_filename(file)?,
+            url: self.url.join(&format!("./{file}")).ok()?,
+            channel: Some(self.channel.clone()),
+        })
     }
 }
 
-/// For each listing, the records of `names` and of all that they may depend on.
-pub fn reachable(listings: &[Listing<'_>], names: BTreeSet<String>) -> Vec<Vec<RepoDataRecord>> {
-    let mut found = vec![Vec::new(); listings.len()];
+/// For each index, the records of `names` and of all that they may depend on.
+pub fn reachable(indexes: &[Index], names: BTreeSet<String>) -> Result<Vec<Vec<RepoDataRecord>>> {
+    let mut found = vec![Vec::new(); indexes.len()];
     let mut pending: Vec<_> = names.iter().cloned().collect();
     let mut seen = names;
     while let Some(name) = pending.pop() {
-        for (listing, found) in listings.iter().zip(&mut found) {
-            let records = listing.records(&name);
+        for (index, found) in indexes.iter().zip(&mut found) {
+            let records = index.records(&name)?;
             for spec in records.iter().flat_map(|record| &record.package_record.depends) {
                 let name = PackageName::normalized_name_from_matchspec_str(spec);
                 if !seen.contains(&*name) {
@@ -122,5 +99,5 @@ pub fn reachable(listings: &[Listing<'_>], names: BTreeSet<String>) -> Vec<Vec<R
             found.extend(records);
         }
     }
-    found
+    Ok(found)
 }

@@ -1,5 +1,6 @@
 //! One solve for all the conda packages of a manifest.
 
+mod by_name;
 mod channel;
 
 use std::collections::BTreeSet;
@@ -10,14 +11,14 @@ use rattler_conda_types::{
 };
 use rattler_solve::{SolveError, SolverImpl, SolverTask};
 
-use self::channel::Listing;
+use self::channel::Index;
 use super::Resolver;
 use crate::digest::Sha256;
 use crate::error::{nearest, problem};
 use crate::fetch::settings::DEFAULT_CHANNEL;
 use crate::lock::{CondaPackage, Lock};
 use crate::manifest::{Manifest, Source};
-use crate::{parallel, tools, ui};
+use crate::{tools, ui};
 
 /// A match spec, and the line of the manifest that it comes from.
 struct Wish<'a> {
@@ -42,12 +43,9 @@ pub fn resolve(resolver: &Resolver<'_>, lock: &Lock) -> Result<Vec<CondaPackage>
 
     ui::status(format_args!("Solving conda packages for {}", manifest.target()));
     let indexes = channel::fetch(fetcher, &channels(manifest), manifest.target())?;
-    let listings = parallel::try_map(&indexes.iter().collect::<Vec<_>>(), parallel::cores(), |index| {
-        Listing::new(index)
-    })?;
-    let records = channel::reachable(&listings, wishes.iter().map(|wish| wish.name.clone()).collect());
+    let records = channel::reachable(&indexes, wishes.iter().map(|wish| wish.name.clone()).collect())?;
     for wish in &wishes {
-        check_exists(manifest, wish, &listings, &records)?;
+        check_exists(manifest, wish, &indexes, &records)?;
     }
     let kept: BTreeSet<_> =
         previous.conda.iter().filter(|p| !is_released(p)).map(|p| (&p.channel, p.sha256)).collect();
@@ -120,7 +118,7 @@ fn wishes(manifest: &Manifest) -> Result<Vec<Wish<'_>>> {
 fn check_exists(
     manifest: &Manifest,
     wish: &Wish<'_>,
-    listings: &[Listing<'_>],
+    indexes: &[Index],
     records: &[Vec<RepoDataRecord>],
 ) -> Result<()> {
     let records = records.iter().flatten().map(|record| &record.package_record);
@@ -130,7 +128,7 @@ fn check_exists(
     }
     let place = format!("{} for {}", channels(manifest).join(" or "), manifest.target());
     if named.is_empty() {
-        let next_step = match nearest(&wish.name, listings.iter().flat_map(Listing::names)) {
+        let next_step = match nearest(&wish.name, indexes.iter().flat_map(Index::names)) {
             Some(best) if wish.keys[0] == "conda" => format!("did you mean `{best}`?"),
             _ => "remove this table, or add a channel that has the package under `[conda]`".to_owned(),
         };

@@ -118,15 +118,14 @@ impl<'a> Projects<'a> {
         let fetch = |name, sha256, size, url| {
             self.fetcher.single(&Artifact { name, sha256, size, origin: Origin::Urls(vec![url]) })
         };
-        let mut url = url_of(project, file)?;
-        if let Some(sha256) = file.metadata_sha256 {
-            url.set_path(&format!("{}.metadata", url.path()));
-            return files::read_bounded(fs_err::File::open(fetch(
-                format!("{}.metadata", file.name),
-                sha256,
-                None,
-                url,
-            )?)?);
+        let url = url_of(project, file)?;
+        let mut beside = url.clone();
+        beside.set_path(&format!("{}.metadata", url.path()));
+        // Some proxies list this file, and then do not serve it.
+        if let Some(Ok(path)) =
+            file.metadata_sha256.map(|sha256| fetch(format!("{}.metadata", file.name), sha256, None, beside))
+        {
+            return files::read_bounded(fs_err::File::open(path)?);
         }
         let wheel = fetch(file.name.clone(), self.sha256(project, file)?, file.size, url)?;
         let mut text = Vec::new();
