@@ -66,7 +66,7 @@ fn what_cannot_be_had_is_explained() {
         ("['a']", &["source have no wheel"]),
         ("['absent']", &["has no package `absent`"]),
         ("['c==3']", &["no release of `c`", "1, 2"]),
-        ("['b', 'c<2']", &["cannot be installed together", "b", "c >=2"]),
+        ("['b==1', 'c<2']", &["cannot be installed together", "b ==1 depends on c >=2", "nothing fits"]),
         ("['c=1']", &["not a usable requirement"]),
     ] {
         registry.sandbox.write("manifest.toml", wanting("linux", &format!("packages = {packages}")));

@@ -1,6 +1,6 @@
 //! The archive readers and the writer, on real, generated, hostile and mutated archives.
 
-#![allow(clippy::unwrap_used, clippy::print_stderr)]
+#![allow(clippy::unwrap_used, reason = "a failed step of a test should panic")]
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -13,7 +13,7 @@ mod peers;
 mod real;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use tempfile::TempDir;

@@ -153,9 +153,7 @@ fn unsolvable(
         | PubGrubError::ErrorInShouldCancel(source) => return source.0,
     };
     tree.collapse_no_versions();
-    let report = DefaultStringReporter::report(&tree)
-        .replace("the manifest ==0", "the manifest")
-        .replace("the manifest 0", "the manifest");
+    let report = reword(&DefaultStringReporter::report(&tree));
     let mut cause = format!(
         "the Python packages cannot be installed together{}\n{report}",
         manifest.document.point_at(&["python", "packages"])
@@ -165,4 +163,15 @@ fn unsolvable(
             &format!("\nSome releases of {name} have no wheel for {}.", provider.projects.target.description);
     }
     problem(cause, "loosen one of the bounds above, or move a package to `no-deps`")
+}
+
+/// PubGrub speaks of the manifest as a package, and of `==1.0` as the range up to its local versions.
+fn reword(report: &str) -> String {
+    let range = regex::Regex::new(r">=([^\s,]+), <(\S+)\+").expect("the pattern is valid");
+    let exact = |found: &regex::Captures<'_>| match found[1] == found[2] {
+        true => format!("=={}", &found[1]),
+        false => found[0].to_owned(),
+    };
+    let report = range.replace_all(report, exact).replace("the manifest ==0", "the manifest");
+    report.replace("the manifest 0", "the manifest").replace("the manifest is forbidden", "nothing fits")
 }
