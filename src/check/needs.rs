@@ -36,17 +36,22 @@ fn missing_tools(manifest: &Manifest, stack: &Stack) -> Vec<Finding> {
             format!("add `[{name}]`"),
         )
     };
-    let usual = stack.platform.pick(&["gcc", "bazel", "python"][..], &["msvc", "msys2", "bazel", "python"]);
-    // Workspaces fetch Git repositories, and MSYS2 has a Git of its own.
-    let has_git = manifest.msys2.iter().flat_map(|msys2| &msys2.packages).any(|name| name == "git");
-    let usual = usual.iter().copied().chain((!has_git).then_some("git")).filter(is_missing).map(|name| {
-        finding(
-            name,
-            Severity::Warning,
-            &["tensorflow"],
-            "it would take the machine's own, which tfenv cannot check",
-        )
-    });
+    let usual =
+        stack.platform.pick(&["gcc", "bazel", "python"][..], &["msvc", "msys2", "bazel", "python", "git"]);
+    // Workspaces fetch Git repositories. A fresh Windows has no Git, but MSYS2's will do.
+    let in_msys2 =
+        |name: &&str| manifest.msys2.iter().flat_map(|msys2| &msys2.packages).any(|listed| listed == name);
+    let usual =
+        usual.iter().copied().filter(|name| is_missing(name) && !(*name == "git" && in_msys2(name))).map(
+            |name| {
+                finding(
+                    name,
+                    Severity::Warning,
+                    &["tensorflow"],
+                    "it would take the machine's own, which tfenv cannot check",
+                )
+            },
+        );
     let for_gpu = ["cuda", "cudnn"].into_iter().filter(|name| stack.gpu && is_missing(name)).map(|name| {
         finding(
             name,

@@ -76,6 +76,7 @@ fn every_conflict_is_reported_at_once_at_its_line() {
         json["findings"].as_array().unwrap().iter().map(place).collect::<Vec<_>>(),
         [
             "2 missing-tool",
+            "2 missing-tool",
             "6 compute-capability",
             "8 output-root",
             "10 tensorflow-msvc",
@@ -85,7 +86,13 @@ fn every_conflict_is_reported_at_once_at_its_line() {
             "18 python-packages",
         ]
     );
-    check(BROKEN, &[]).fails(&["manifest.toml:12:11", "configure.py refuses", "0.25.2", "8 conflicts"]);
+    check(BROKEN, &[]).fails(&[
+        "manifest.toml:12:11",
+        "configure.py refuses",
+        "0.25.2",
+        "no `[git]`",
+        "8 conflicts",
+    ]);
     let saved_by_notepad = format!("\u{feff}{}", BROKEN.replace('\n', "\r\n"));
     assert_eq!(check(&saved_by_notepad, &["--json"]).json(), json);
 }

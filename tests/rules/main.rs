@@ -29,7 +29,7 @@ const WINDOWS: &str = "windows-x86_64";
 fn manifest(platform: &str, tools: &str) -> String {
     let table = |tool: &str| match tool.split_once('=') {
         Some((name, version)) => format!("[{name}]\nversion = \"{version}\"\n"),
-        None if tool == "msys2" => "[msys2]\npackages = [\"patch\", \"unzip\"]\n".to_owned(),
+        None if tool == "msys2" => "[msys2]\npackages = [\"git\", \"patch\", \"unzip\"]\n".to_owned(),
         None => format!("[{tool}]\n"),
     };
     format!("platform = \"{platform}\"\n") + &tools.split_whitespace().map(table).collect::<String>()
