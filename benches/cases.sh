@@ -155,6 +155,23 @@ case_venv() {
         pkg_resources _distutils_hack distutils-precedence.pth ml_dtypes.libs # an empty folder, which pip leaves out too
 }
 
+# Ten times the files, and ten times the packages.
+case_scale() {
+    local size files packages n
+    for size in '10000 1' '100000 1' '10000 100' '100000 1000'; do
+        read -r files packages <<<"$size"
+        start_afresh
+        mkdir scratch/files
+        seq "$((files / packages))" | (cd scratch/files && split --lines 1 --suffix-length 5)
+        tar --create --zstd --file sets/files.tar.zst --directory scratch/files .
+        for ((n = 0; n < packages; n++)); do
+            printf '[archives.a%d]\npath = "../sets/files.tar.zst"\n' "$n"
+        done >scratch/scale.toml
+        "$tfenv" lock --quiet scratch/scale.toml >/dev/null
+        race "$files small files in $packages archives" 1 tfenv 'rm -rf scratch/ours' "$(provision scratch/scale.toml)"
+    done
+}
+
 # The commands that no peer has.
 case_commands() {
     local gpu=tf2.17-linux-gpu

@@ -76,7 +76,13 @@ pub fn report(error: &anyhow::Error) -> String {
     for cause in error.chain().skip(1) {
         text += &format!("\n  cause: {cause}");
     }
-    if let Some(next_step) = advice(error) {
+    // Last of all, since most callers know better what a missing file means.
+    let is_missing = |cause: &(dyn std::error::Error + 'static)| {
+        cause
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound)
+    };
+    if let Some(next_step) = advice(error).or(error.chain().any(is_missing).then_some("check the path")) {
         text += &format!("\n  help: {next_step}");
     }
     text

@@ -11,6 +11,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Prefix, receipt};
+use crate::error::Advise;
 use crate::files::{self, exists};
 use crate::ui;
 
@@ -35,10 +36,11 @@ impl Journal {
         let mut done = Vec::new();
         if let Err(error) = self.advance(&prefix.root, &mut done) {
             // If this fails too, the journal stays, and the next run goes forward again.
-            if undo(&prefix.root, &done).is_ok() {
-                self.close(prefix, &[])?;
+            if undo(&prefix.root, &done).is_err() {
+                return Err(error).advise("clear the way, and run `tfenv provision` to finish the change");
             }
-            return Err(error);
+            self.close(prefix, &[])?;
+            return Err(error).advise("the prefix is as it was; clear the way, and run the command again");
         }
         self.close(prefix, &self.prune)
     }

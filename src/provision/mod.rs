@@ -13,6 +13,7 @@ pub use summary::Summary;
 
 use crate::digest::Sha256;
 use crate::env::Environment;
+use crate::error::Advise;
 use crate::fetch::Fetcher;
 use crate::files::FileLock;
 use crate::licenses::Acceptance;
@@ -154,7 +155,8 @@ impl Provision<'_> {
             }
             // A package that stays is unpacked after all if a file of it is damaged, or was hidden
             // by a package that goes.
-            let new = Tree::merge(platform, &items)?;
+            let new = Tree::merge(platform, &items)
+                .advise("leave out one of the packages, or that path with `exclude`")?;
             let changes = Changes::new(root, &old, &new, damage);
             let absent = new
                 .nodes()

@@ -1,7 +1,9 @@
 //! What the readers of several formats share.
 
+use std::cell::Cell;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, set_hook, take_hook};
+use std::sync::Once;
 
 use anyhow::{Result, anyhow};
 
@@ -75,5 +77,19 @@ pub fn skip(mut content: impl Read) -> io::Result<()> {
 
 /// Runs `parse`, which calls a library that panics on some damaged input.
 pub fn unpanicked<T>(subject: &str, parse: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(parse)).unwrap_or_else(|_| Err(anyhow!("{subject} is damaged")))
+    thread_local!(static IS_EXPECTED: Cell<bool> = const { Cell::new(false) });
+    static QUIETEN: Once = Once::new();
+    // The error says all there is to say, so such a panic prints nothing.
+    QUIETEN.call_once(|| {
+        let usual = take_hook();
+        set_hook(Box::new(move |panic| {
+            if !IS_EXPECTED.get() {
+                usual(panic)
+            }
+        }));
+    });
+    let outer = IS_EXPECTED.replace(true);
+    let outcome = catch_unwind(AssertUnwindSafe(parse));
+    IS_EXPECTED.set(outer);
+    outcome.unwrap_or_else(|_| Err(anyhow!("{subject} is damaged")))
 }

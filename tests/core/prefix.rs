@@ -261,3 +261,19 @@ fn remove_works_on_a_full_disk() {
         .ok()
         .says(&["small/p\nfiller\n"]);
 }
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs mount namespaces"]
+fn a_commit_that_cannot_move_a_file_is_undone() {
+    let (sandbox, server) = (Sandbox::new(), Server::start());
+    sandbox.provision(&release(&server, &[("a", "1"), ("held", "1"), ("z", "1")])).ok();
+    let before = snapshot(&sandbox.path(".tfenv"));
+    sandbox.write("manifest.toml", release(&server, &[("a", "2"), ("held", "2"), ("z", "2")]));
+    // A mount point cannot be renamed, just as a file that a program holds on Windows.
+    let script = r#"mount --bind .tfenv/a/held .tfenv/a/held && "$0" provision"#;
+    run(sandbox.command("unshare").args(["--map-root-user", "--mount", "sh", "-c", script, TFENV]))
+        .fails(&["a/held", "as it was"]);
+    assert_eq!(snapshot(&sandbox.path(".tfenv")), before);
+    sandbox.tfenv(&["provision"]).ok();
+}
