@@ -161,7 +161,7 @@ fn a_folder_without_a_workspace_is_refused() {
 }
 
 #[test]
-fn damaged_workspaces_are_read_or_refused() {
+fn fuzzed_workspaces_are_read_or_refused() {
     let whole = format!("{RULES}{}\nrepositories('a')\n", ALL.replace("load(", "(")).replace("HASH", HASH);
     let tokens = "( ) [ ] { } \" ' \"\"\" \\ \n \n\t : , + % * ** = - . é [-9:] {0} %s for if else def return not in url \
                   repositories(1) 9223372036854775807";
