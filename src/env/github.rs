@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::Resolved;
+use super::{LIBRARY_PATH, Resolved};
 use crate::digest::Sha256;
 use crate::fetch::settings::variable;
 use crate::platform::Platform;
@@ -27,7 +27,12 @@ impl Resolved {
         let mut text: String = self.unset.iter().map(|name| format!("{name}=\n")).collect();
         // On Windows the runner would take a value's last CR for part of a bare LF after it.
         let end = Platform::HOST.pick("\n", "\r\n");
-        for (name, value) in &self.set {
+        let mut set = self.set.clone();
+        if !self.library_path.is_empty() {
+            let folders = self.in_front_of(LIBRARY_PATH, &self.library_path)?;
+            set.insert(LIBRARY_PATH.to_owned(), folders.to_string_lossy().into_owned());
+        }
+        for (name, value) in &set {
             if name.eq_ignore_ascii_case("NODE_OPTIONS") {
                 refuse!("GitHub does not let a step set {name}"; "remove it from `[env]`, and set it with `env:` in the workflow");
             }

@@ -1,7 +1,7 @@
 //! The README's one command, and what must work after it.
 
 use crate::in_prefix;
-use crate::support::{Sandbox, real_prefix, text};
+use crate::support::{Sandbox, TFENV, real_prefix, text};
 
 const KERNEL: &str = r#"
 #include <cstdio>
@@ -65,6 +65,9 @@ fn the_gpu_toolchain_works_as_installed() {
     assert!(inside(imports).stdout.starts_with(text(&prefix.join("venv"))));
     inside("pip check; pip show --files h5py; wheel version; f2py -v")
         .says(&["No broken requirements", "INSTALLER"]);
+
+    let export = "export GITHUB_ENV=github GITHUB_PATH=path LD_LIBRARY_PATH=/mine; \"$TFENV\" env --shell github; cat github";
+    inside(&format!("TFENV='{TFENV}'; {export}")).says(&["/targets/x86_64-linux/lib:/mine\n"]);
 
     crate::assert_activation_is_complete(&sandbox, &prefix);
     sandbox.tfenv(&["verify", "--prefix", text(&prefix)]).ok();
