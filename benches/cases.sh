@@ -151,8 +151,10 @@ case_venv() {
         tfenv 'rm -rf scratch/ours scratch/tfenv-cache; $(provision scratch/bare.toml) --cache-dir scratch/python-cache' "$(provision sets/venv.toml)" \
         'uv, copying' "rm -rf scratch/uv scratch/uv-cache; uv venv --quiet --python $python scratch/uv" "uv pip install --python scratch/uv --link-mode copy $from" \
         pip "rm -rf scratch/pip; $python -m venv --without-pip scratch/pip" "$python -m pip --isolated --python scratch/pip install --no-cache-dir --no-compile $from"
+    # Like pip, tfenv makes no folder that holds nothing.
+    find "scratch/uv/$packages" -type d -empty -delete
     same_files "scratch/ours/venv/$packages" "scratch/uv/$packages" RECORD INSTALLER REQUESTED '_virtualenv.*' pip 'pip-*' setuptools 'setuptools-*' \
-        pkg_resources _distutils_hack distutils-precedence.pth ml_dtypes.libs # an empty folder, which pip leaves out too
+        pkg_resources _distutils_hack distutils-precedence.pth
 }
 
 # Ten times the files, and ten times the packages.
