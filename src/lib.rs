@@ -35,4 +35,3 @@ pub mod toolchain;
 pub mod tools;
 pub mod ui;
 pub mod unpack;
-pub mod workspace;

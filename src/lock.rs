@@ -12,7 +12,10 @@ use crate::manifest::Manifest;
 use crate::platform::Platform;
 use crate::refuse;
 
-pub const FORMAT: u32 = 1;
+/// Format 2 added `test-package`, so a lock of format 1 reads as one that has none.
+pub const FORMAT: u32 = 2;
+/// The group of the pins in [`Lock::test_packages`].
+pub const TEST: &str = "test";
 const HEADER: &str =
     "# Written by `tfenv lock`. Keep it in version control, and change the manifest instead of this.\n";
 
@@ -32,6 +35,9 @@ pub struct Lock {
     pub downloads: Vec<Download>,
     #[serde(default, skip_serializing_if = "Vec::is_empty", rename = "wheel")]
     pub wheels: Vec<Wheel>,
+    /// What a built TensorFlow wheel needs to run, beyond `wheels` or in their place. Not installed in the prefix.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", rename = "test-package")]
+    pub test_packages: Vec<Wheel>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,8 +113,8 @@ pub struct Pin<'a> {
 
 impl Lock {
     pub fn empty(platform: Platform) -> Self {
-        let (archives, conda, downloads, wheels) = Default::default();
-        Self { version: FORMAT, platform, requested: BTreeMap::new(), archives, conda, downloads, wheels }
+        let (requested, archives, conda, downloads, wheels, test_packages) = Default::default();
+        Self { version: FORMAT, platform, requested, archives, conda, downloads, wheels, test_packages }
     }
 
     /// The text of the manifest's lock, if it has one.
@@ -129,8 +135,8 @@ impl Lock {
             Ok(lock) => lock.version,
             Err(_) => document.parse::<Format>().map_or(FORMAT, |format| format.version),
         };
-        if version != FORMAT {
-            refuse!("{} has format {version}, and this tfenv reads format {FORMAT}", document.name; "update tfenv");
+        if !(1..=FORMAT).contains(&version) {
+            refuse!("{} has format {version}, and this tfenv reads formats up to {FORMAT}", document.name; "update tfenv");
         }
         lock.map_err(|error| anyhow::anyhow!("the lock is damaged: {error}"))
             .advise("restore it from version control, or delete it and run `tfenv lock`")
@@ -148,6 +154,14 @@ impl Lock {
         self.downloads.iter().filter(move |download| download.tool == tool)
     }
 
+    /// Equal for two locks that install the same tools. TensorFlow's source and its test do not count.
+    pub fn toolchain_fingerprint(&self) -> Sha256 {
+        let tools = self.pins().filter(|pin| !["tensorflow", TEST].contains(&pin.group));
+        let mut hashes: Vec<_> = tools.map(|pin| pin.sha256.0).collect();
+        hashes.sort_unstable();
+        Sha256::of(hashes.concat())
+    }
+
     pub fn pins(&self) -> impl Iterator<Item = Pin<'_>> {
         let pin = |group, name, version, sha256| Pin { group, name, version, sha256 };
         let archives = self.archives.iter().map(move |a| pin("archives", a.name.as_str(), "", a.sha256));
@@ -159,6 +173,8 @@ impl Lock {
             .downloads
             .iter()
             .map(move |d| pin(d.tool.as_str(), d.name.as_str(), d.version.as_str(), d.sha256));
-        archives.chain(conda).chain(downloads).chain(wheels)
+        let test_packages =
+            self.test_packages.iter().map(move |w| pin(TEST, w.name.as_str(), w.version.as_str(), w.sha256));
+        archives.chain(conda).chain(downloads).chain(wheels).chain(test_packages)
     }
 }

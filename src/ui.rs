@@ -5,7 +5,9 @@ use std::io::{IsTerminal, Write};
 use std::sync::{LazyLock, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{
+    FormattedDuration, HumanDuration, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle,
+};
 
 pub use indicatif::DecimalBytes as Bytes;
 
@@ -105,8 +107,7 @@ impl Meter {
         if BARS.is_hidden() || !shows(Verbosity::Normal) {
             return Self { bar, last_line: Some(Mutex::new(Instant::now())) };
         }
-        let style = ProgressStyle::with_template(Self::BAR).expect("the template is valid");
-        Self { bar: BARS.add(bar.with_style(style)), last_line: None }
+        Self { bar: BARS.add(bar.with_style(style(Self::BAR))), last_line: None }
     }
 
     /// Counts `bytes` more as work to do.
@@ -139,6 +140,59 @@ impl Meter {
     /// Text beside the bar.
     pub fn note(&self, text: String) {
         self.bar.set_message(text);
+    }
+}
+
+/// A long job's progress: one bar at a terminal, and a plain line now and then in a log.
+pub struct Progress {
+    bar: ProgressBar,
+    last_line: Option<Instant>,
+}
+
+impl Progress {
+    const LINE_INTERVAL: Duration = Duration::from_secs(30);
+
+    /// Starts as a spinner, since how much there is to do is learnt on the way.
+    pub fn new(job: &str) -> Self {
+        let bar =
+            ProgressBar::with_draw_target(None, ProgressDrawTarget::hidden()).with_prefix(job.to_owned());
+        if BARS.is_hidden() || !shows(Verbosity::Normal) {
+            return Self { bar, last_line: Some(Instant::now()) };
+        }
+        let bar = BARS.add(bar.with_style(style("{spinner} {prefix}  {elapsed_precise}  {wide_msg}")));
+        bar.enable_steady_tick(Duration::from_millis(200));
+        Self { bar, last_line: None }
+    }
+
+    /// `actions` is how many are done, and how many are known.
+    pub fn update(&mut self, actions: Option<(u64, u64)>, doing: &str) {
+        if let Some((done, total)) = actions {
+            if self.bar.length().is_none() {
+                self.bar.set_style(style(
+                    "{bar:24} {human_pos}/{human_len} actions  {elapsed_precise}  {wide_msg}",
+                ));
+            }
+            self.bar.set_length(total);
+            self.bar.set_position(done);
+        }
+        self.bar.set_message(doing.to_owned());
+        if self.last_line.is_some_and(|last| last.elapsed() >= Self::LINE_INTERVAL) {
+            self.last_line = Some(Instant::now());
+            let count =
+                self.bar.length().map(|total| format!(", {} of {total} actions", self.bar.position()));
+            let (job, elapsed) = (self.bar.prefix(), FormattedDuration(self.bar.elapsed()));
+            status(format_args!("{job}: {elapsed}{}: {doing}", count.unwrap_or_default()));
+        }
+    }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid")
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
     }
 }
 

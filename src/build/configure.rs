@@ -1,11 +1,11 @@
-//! Step 2: configure.py, which can exit with 0 after ignoring an answer or doing nothing.
+//! Running configure.py, which can exit with 0 after ignoring an answer or doing nothing.
 
 use std::path::Path;
 
 use anyhow::Result;
 use regex::Regex;
 
-use super::{Build, logged};
+use super::{Build, process};
 use crate::digest::Sha256;
 use crate::tools::tensorflow::BAZELRC;
 use crate::{files, refuse, ui};
@@ -40,7 +40,7 @@ pub fn run(build: &Build<'_>) -> Result<()> {
 
     let mut command = toolchain.command("python", tree)?;
     command.arg("configure.py");
-    let run = logged::run(build, "configure", command)?.succeeded()?;
+    let run = process::run(build, "configure", command)?.succeeded()?;
     let written = if output.exists() { files::read_text(&output)? } else { String::new() };
     if let Some(fault) = fault(build, &written)? {
         return Err(run.failure(&format!("reported success, but {fault}")));

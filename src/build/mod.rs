@@ -1,14 +1,19 @@
-//! From TensorFlow's source to a tested wheel. Each step finds on disk what the earlier ones left,
-//! so a build resumes by being run again.
+//! From TensorFlow's source to a tested wheel or C library. Each step finds on disk what the earlier
+//! ones left, so a build resumes by being run again.
 
-mod archives;
+mod bazel;
 mod compile;
 mod configure;
-mod logged;
+mod network;
 mod package;
+mod patch;
+mod prefetch;
+mod preflight;
+mod process;
 mod recipe;
+mod report;
 mod source;
-mod trial;
+mod test;
 mod windows;
 
 use std::fmt;
@@ -17,42 +22,61 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-pub use archives::{Unavailable, declared_archives, source_archive};
-pub use compile::Remote;
+pub use bazel::Remote;
+pub use report::{Preview, Report};
 
+use self::bazel::Bazel;
+use self::patch::Patch;
 use self::recipe::Recipe;
+use crate::catalog::Catalog;
 use crate::check::{Part, Stack};
-use crate::fetch::Fetcher;
+use crate::fetch::{Artifact, Fetcher};
 use crate::files::FileLock;
 use crate::manifest::Version;
 use crate::toolchain::Toolchain;
-use crate::workspace::{self, Declarations};
-use crate::{refuse, ui};
+use crate::{refuse, tools, ui};
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Step {
-    /// Unpack the release's archive, unless --source is given
+    /// Unpack the release's archive, unless --source is given, and patch it
     Source,
     /// Run configure.py with no prompt, and check what it wrote
     Configure,
-    /// Download the archives that the workspace declares
+    /// Download the archives that Bazel needs for the target
     Prefetch,
+    /// Build a few small targets, and check what the last steps will need
+    Preflight,
     /// Run `bazel build`
     #[value(alias = "build")]
     Compile,
-    /// Make the wheel
+    /// Make the wheel, or the archive of the C library
     Package,
-    /// Install the wheel in a scratch venv, and multiply two matrices
+    /// Install the result in a scratch folder, and compute with it
     Test,
 }
 
+/// What to build.
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum Target {
+    /// The Python package
+    #[default]
+    Wheel,
+    /// The C library with its headers
+    Libtensorflow,
+}
+
+#[derive(Default)]
 pub struct Options {
+    pub target: Target,
     /// The user's own tree.
     pub source: Option<PathBuf>,
-    /// Holds the unpacked source, the prefetched archives, the logs and the wheel.
+    /// Whether the user's own tree may be patched.
+    pub patch_source: bool,
+    /// Holds the unpacked source, the prefetched archives, the logs and the result.
     pub work: PathBuf,
     pub steps: Vec<Step>,
+    pub disk_cache: bool,
     pub remote: Remote,
     pub bazel_arguments: Vec<String>,
 }
@@ -60,113 +84,130 @@ pub struct Options {
 pub struct Build<'a> {
     toolchain: &'a Toolchain,
     fetcher: &'a Fetcher,
+    catalog: &'a Catalog,
     options: Options,
+    stack: Stack,
     release: Version,
     recipe: Recipe,
+    archive: Artifact,
     /// The top of the source tree, which the first step may have yet to make.
     tree: PathBuf,
 }
 
-#[derive(Serialize)]
-pub struct Preview {
-    pub source: PathBuf,
-    pub steps: Vec<Step>,
-    /// Bazel's arguments, if it is to run.
-    pub bazel: Option<Vec<String>>,
-    /// What is to be prefetched.
-    #[serde(flatten)]
-    pub declared: Option<Declarations>,
-}
-
-#[derive(Serialize)]
-pub struct Report {
-    pub source: PathBuf,
-    pub steps: Vec<Step>,
-    pub unavailable: Vec<Unavailable>,
-    pub wheel: Option<PathBuf>,
-}
-
 impl<'a> Build<'a> {
-    pub fn new(toolchain: &'a Toolchain, fetcher: &'a Fetcher, options: Options) -> Result<Self> {
-        let stack = Stack::locked(&toolchain.manifest, &toolchain.lock);
-        let (Some(release), Some(archive)) =
-            (stack.get(Part::Tensorflow), source_archive(&toolchain.manifest, &toolchain.lock))
+    pub fn new(
+        toolchain: &'a Toolchain,
+        fetcher: &'a Fetcher,
+        catalog: &'a Catalog,
+        mut options: Options,
+    ) -> Result<Self> {
+        let Toolchain { manifest, lock, .. } = toolchain;
+        let stack = Stack::locked(manifest, lock);
+        let (Some(release), Some(source)) =
+            (stack.get(Part::Tensorflow).cloned(), tools::tensorflow::source(lock))
         else {
             refuse!("the manifest of {} has no [tensorflow]", toolchain.prefix.root.display();
                 "add that table with the `version` to build, and run `tfenv provision`");
         };
         let tree = match &options.source {
             Some(tree) => source::require_tree(tree).map(|()| tree.clone())?,
-            None => options.work.join(source::folder_name(&archive)),
+            None => options.work.join(source::folder_name(source, lock)),
         };
         if toolchain.platform().is_windows() {
             windows::check_folders(&options.work, &tree)?;
         }
-        Ok(Self { toolchain, fetcher, options, release: release.clone(), recipe: Recipe::of(&stack), tree })
+        // Bazel then only analyses, which leaves nothing to package.
+        if options.bazel_arguments.iter().any(|argument| argument == "--nobuild") {
+            options.steps.retain(|step| *step <= Step::Compile && *step != Step::Preflight);
+        }
+        let (recipe, archive) = (Recipe::of(&stack), source.artifact(manifest));
+        Ok(Self { toolchain, fetcher, catalog, options, stack, release, recipe, archive, tree })
     }
 
-    /// What [`Self::run`] would do. Only the source archive is downloaded, and only the cache changes.
+    fn has_step(&self, step: Step) -> bool {
+        self.options.steps.contains(&step)
+    }
+
+    /// What [`Self::run`] would do.
     pub fn preview(&self) -> Result<Preview> {
-        let Self { toolchain: Toolchain { manifest, lock, .. }, options: Options { steps, .. }, .. } = self;
-        let declared = match source_archive(manifest, lock) {
-            _ if !steps.contains(&Step::Prefetch) => None,
-            Some(archive) if !self.tree.exists() => {
-                Some(source::declarations(&self.fetcher.single(&archive)?)?)
-            }
-            _ => Some(workspace::read(&self.tree)?),
-        };
-        let bazel = steps.contains(&Step::Compile).then(|| compile::shown_arguments(self));
-        Ok(Preview { source: self.tree.clone(), steps: steps.clone(), bazel, declared })
+        Ok(Preview {
+            source: self.tree.clone(),
+            steps: self.options.steps.clone(),
+            patches: patch::all(self)?.into_iter().map(|patch| patch.description).collect(),
+            bazel: self.has_step(Step::Compile).then(|| compile::shown_command(self)),
+        })
     }
 
     pub fn run(&self) -> Result<Report> {
         let Options { work, steps, .. } = &self.options;
-        if steps.iter().any(|step| !matches!(step, Step::Source | Step::Prefetch)) {
+        if steps.iter().any(|step| *step != Step::Source) {
             self.toolchain.require_host()?;
         }
-        if !steps.contains(&Step::Source) && !self.tree.exists() {
+        if !self.has_step(Step::Source) && !self.tree.exists() {
             refuse!("there is no source at {}", self.tree.display(); "leave out `--skip source`, or give --source");
         }
-        fs_err::create_dir_all(work.join(logged::FOLDER))?;
+        fs_err::create_dir_all(work.join(process::LOGS))?;
         let _ours = FileLock::exclusive(&work.join("lock"), "this build folder")?;
-        let mut report =
-            Report { source: self.tree.clone(), steps: steps.clone(), unavailable: Vec::new(), wheel: None };
-        for step in steps {
-            ui::status(format_args!("Step {} of 6: {step}", *step as u8 + 1));
-            match step {
-                Step::Source => source::unpack(self)?,
-                Step::Configure => configure::run(self)?,
-                Step::Prefetch => report.unavailable = archives::prefetch(self)?,
-                Step::Compile => compile::run(self)?,
-                Step::Package => report.wheel = Some(package::run(self)?),
-                Step::Test => trial::run(self, report.wheel.insert(package::latest(self)?))?,
-            }
+        process::forward_signals()?;
+
+        let patches = patch::all(self)?;
+        let bazel = Bazel::new(self);
+        let mut report = Report::new(self.tree.clone(), steps.clone());
+        for &step in steps {
+            ui::status(format_args!("Step {} of {}: {step}", step as u8 + 1, Step::Test as u8 + 1));
+            self.run_step(step, &bazel, &patches, &mut report)?;
         }
         Ok(report)
+    }
+
+    fn run_step(&self, step: Step, bazel: &Bazel<'_>, patches: &[Patch], report: &mut Report) -> Result<()> {
+        match step {
+            Step::Source => {
+                source::unpack(self)?;
+                patch::apply_to_tree(self, patches)
+            }
+            Step::Configure => configure::run(self),
+            Step::Prefetch => prefetch::run(bazel, patches),
+            Step::Preflight => {
+                if !self.has_step(Step::Prefetch) {
+                    prefetch::analyse_only(bazel, patches)?;
+                }
+                preflight::run(bazel)
+            }
+            Step::Compile => {
+                let is_analysed = self.has_step(Step::Prefetch) || self.has_step(Step::Preflight);
+                if !is_analysed && patches.iter().any(Patch::reaches_repositories) {
+                    prefetch::analyse_only(bazel, patches)?;
+                }
+                compile::run(bazel)?;
+                // Its gigabytes of memory are better left to the steps that follow.
+                bazel.shut_down();
+                Ok(())
+            }
+            Step::Package => report.describe(self.options.target, &package::run(self)?),
+            Step::Test => {
+                if !self.has_step(Step::Package) {
+                    report.describe(self.options.target, &package::latest(self)?)?;
+                }
+                report.constraints = test::run(self, report.product())?;
+                Ok(())
+            }
+        }
+    }
+
+    /// Runs a build that ends with the prefetch, and returns the files that it gathered for Bazel.
+    /// Bazel's output for the tree is deleted, so the work folder should be a new one.
+    pub fn gather_archives(&self) -> Result<Vec<Artifact>> {
+        let outcome = self.run();
+        if self.tree.exists() {
+            Bazel::new(self).delete_output();
+        }
+        outcome.and_then(|_| prefetch::gathered(self))
     }
 }
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
-
-fn listed(steps: &[Step]) -> String {
-    steps.iter().map(Step::to_string).collect::<Vec<_>>().join(", ")
-}
-
-impl fmt::Display for Preview {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.declared.iter().try_for_each(|declared| write!(f, "{declared}"))?;
-        writeln!(f, "Source: {}\nSteps: {}", self.source.display(), listed(&self.steps))?;
-        self.bazel.iter().try_for_each(|arguments| writeln!(f, "Command: bazel {}", arguments.join(" ")))
-    }
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "Source: {}\nDone: {}", self.source.display(), listed(&self.steps))?;
-        self.wheel.iter().try_for_each(|wheel| writeln!(f, "Wheel: {}", wheel.display()))
+        self.serialize(f)
     }
 }

@@ -1,5 +1,6 @@
 //! The targets and flags of one release, from `recipes.toml`.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -10,6 +11,25 @@ use crate::check::{Condition, Stack, built_in};
 struct Data {
     mirrors: Vec<String>,
     row: Vec<Row>,
+    probe: Vec<Probe>,
+}
+
+/// A small target that puts one kind of tool to work.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Probe {
+    pub name: String,
+    /// Whether the C library can do without it.
+    #[serde(default)]
+    pub is_for_wheel: bool,
+    #[serde(default)]
+    when: Condition,
+    /// Its label in various releases. The first that the tree has is built.
+    pub labels: Vec<String>,
+}
+
+pub fn probes(stack: &Stack) -> impl Iterator<Item = &'static Probe> {
+    DATA.probe.iter().filter(|probe| probe.when.holds(stack))
 }
 
 #[derive(Deserialize)]
@@ -32,7 +52,19 @@ pub struct Recipe {
     /// Where the target leaves the wheel. If it does not, `packager` makes it.
     pub wheel_folder: Option<String>,
     pub packager: String,
-    pub product: String,
+    /// The programs that `packager` runs.
+    pub packager_programs: Vec<String>,
+    pub library_targets: Vec<String>,
+    /// Where those leave the C library as an archive. If they do not, it is made of `library_files`.
+    pub library_archive: Option<String>,
+    /// For each file of the C library, where it may be after the compile.
+    pub library_files: BTreeMap<String, Vec<String>>,
+    /// Whether Bazel can write what its repository rules do to a file.
+    pub has_workspace_log: bool,
+    /// Whether some repositories come from rules that are built into Bazel, and so are not in that file.
+    pub has_native_repository_rules: bool,
+    /// Whether Bazel has options that forbid downloads, and that rewrite their addresses.
+    pub has_downloader_options: bool,
     /// The option that takes an HTTP cache.
     pub http_cache: String,
     /// The strategy that sends actions to an executor.

@@ -1,19 +1,21 @@
-//! Step 1: the source tree.
+//! The source tree.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Build, source_archive};
-use crate::fetch::Artifact;
+use super::Build;
+use crate::digest::Sha256;
+use crate::lock::{Download, Lock};
 use crate::platform::Platform;
-use crate::unpack::{Writer, names};
-use crate::workspace::{self, Declarations};
-use crate::{files, refuse, ui};
+use crate::unpack::Writer;
+use crate::{files, refuse, tools, ui};
 
-/// Another archive gets another folder, so a tree that the user has patched is never replaced.
-pub fn folder_name(archive: &Artifact) -> String {
-    format!("source-{:.8}", archive.sha256.to_string())
+/// Another archive, or other patches, get another folder, so a tree that the user has edited is never replaced.
+pub fn folder_name(archive: &Download, lock: &Lock) -> String {
+    let patches = tools::tensorflow::patches(lock);
+    let hash = patches.fold(archive.sha256, |hash, patch| Sha256::of([hash.0, patch.sha256.0].concat()));
+    format!("source-{:.8}", hash.to_string())
 }
 
 pub fn require_tree(tree: &Path) -> Result<()> {
@@ -24,29 +26,20 @@ pub fn require_tree(tree: &Path) -> Result<()> {
 }
 
 pub fn unpack(build: &Build<'_>) -> Result<()> {
-    let archive = source_archive(&build.toolchain.manifest, &build.toolchain.lock);
-    let Some(archive) = archive.filter(|_| !build.tree.exists()) else {
-        ui::status(format_args!("Using {} as it is", build.tree.display()));
+    if build.tree.exists() {
+        ui::status(format_args!("Using {}", build.tree.display()));
         return Ok(());
-    };
+    }
     let draft = tempfile::tempdir_in(&build.options.work)?;
-    let tree = extract(&build.fetcher.single(&archive)?, draft.path(), |_| true)?;
+    let tree = extract(&build.fetcher.single(&build.archive)?, draft.path())?;
     files::rename(&tree, &build.tree)
 }
 
-/// What the workspace in a source archive declares.
-pub fn declarations(archive: &Path) -> Result<Declarations> {
-    let scratch = tempfile::tempdir()?;
-    let is_wanted =
-        |file: &str| file.starts_with("WORKSPACE") || file.ends_with(".bzl") || file == "configure.py";
-    workspace::read(&extract(archive, scratch.path(), is_wanted)?)
-}
-
-/// Unpacks the wanted files below `folder`, and returns the top of the tree.
-fn extract(archive: &Path, folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<PathBuf> {
+/// Unpacks `archive` below `folder`, and returns the top of the tree.
+fn extract(archive: &Path, folder: &Path) -> Result<PathBuf> {
     let mut out = Writer::new(folder.to_owned(), Platform::HOST)?;
     out.folder("tree")?;
-    out.extract(archive, |name| is_wanted(names::split(name).1).then(|| format!("tree/{name}")))
+    out.extract(archive, |name| Some(format!("tree/{name}")))
         .and_then(|()| out.finish())
         .context("cannot unpack TensorFlow's source")?;
     let root = folder.join("tree");

@@ -13,7 +13,7 @@ use crate::licenses::Terms;
 use crate::lock::Lock;
 use crate::manifest::Manifest;
 use crate::ui::{self, Meter};
-use crate::{build, parallel, plan, refuse};
+use crate::{parallel, plan};
 
 #[derive(Default)]
 pub struct Contents {
@@ -48,30 +48,7 @@ impl Contents {
         Ok(contents)
     }
 
-    /// Adds TensorFlow's source and the archives that it declares. Returns the names of those that
-    /// cannot be had, which is no error, since the wheel does not need them all.
-    pub fn add_source(&mut self, manifest: &Manifest, lock: &Lock, fetcher: &Fetcher) -> Result<Vec<String>> {
-        let Some(source) = build::source_archive(manifest, lock) else {
-            refuse!("the manifest names no TensorFlow release"; "add a `[tensorflow]` table, or leave out --with-source");
-        };
-        let (declared, meter) = (build::declared_archives(&source, fetcher)?, Meter::new(0));
-        let outcomes = parallel::try_map(&declared, fetch::CONNECTIONS, |artifact| {
-            anyhow::Ok(fetcher.artifact(artifact, &meter))
-        })?;
-        let mut unavailable = Vec::new();
-        for (artifact, outcome) in declared.into_iter().zip(outcomes) {
-            if let Err(error) = outcome {
-                ui::warn(format_args!("{error:#}"));
-                unavailable.push(artifact.name);
-            } else {
-                self.add([artifact]);
-            }
-        }
-        self.add([source]);
-        Ok(unavailable)
-    }
-
-    fn add(&mut self, artifacts: impl IntoIterator<Item = Artifact>) {
+    pub fn add(&mut self, artifacts: impl IntoIterator<Item = Artifact>) {
         for artifact in artifacts {
             self.artifacts.entry(artifact.sha256).or_insert(artifact);
         }

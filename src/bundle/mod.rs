@@ -5,12 +5,14 @@
 
 mod contents;
 mod read;
+mod source;
 mod write;
 
 use serde::{Deserialize, Serialize};
 
 pub use contents::{Contents, Notice};
 pub use read::Bundle;
+pub use source::BuildInputs;
 pub use write::write;
 
 use crate::digest::Sha256;

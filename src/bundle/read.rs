@@ -11,7 +11,7 @@ use crate::digest::Sha256;
 use crate::document::Document;
 use crate::error::Advise;
 use crate::fetch::{Fetcher, MAX_ARTIFACT};
-use crate::files::{self, FileLock};
+use crate::files;
 use crate::lock::Lock;
 use crate::manifest::Manifest;
 use crate::unpack::names;
@@ -128,16 +128,12 @@ impl Bundle {
         parallel::try_map(&artifacts, parallel::cores(), |(listed, offset)| {
             let mut file = fs_err::File::open(&self.path)?;
             file.seek(SeekFrom::Start(*offset))?;
-            // Under a fixed name, so that the next run takes over what a killed one left.
-            let draft = fetcher.cache.partial(listed.sha256).with_extension("bundled");
-            let _ours = FileLock::exclusive(&draft.with_extension("lock"), "the cache")?;
-            let draft = tempfile::TempPath::try_from_path(draft)?;
-            let found = Sha256::of_copy(file.take(listed.size), &mut fs_err::File::create(&*draft)?)?;
+            let found = fetcher.import(file.take(listed.size), listed.sha256)?;
             if found != listed.sha256 {
                 refuse!("{:?} in {} has the wrong SHA-256\n    expected {}\n    found    {found}",
                     listed.name, self.path.display(), listed.sha256; "{ADVICE}");
             }
-            files::rename(&draft, &fetcher.cache.artifact(listed.sha256))
+            Ok(())
         })?;
         Ok(())
     }

@@ -52,11 +52,21 @@ impl fmt::Display for Entry {
     }
 }
 
+/// More addresses of a file that Bazel asks for by its hash.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Archive {
+    sha256: Sha256,
+    urls: Vec<url::Url>,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Catalog {
     #[serde(rename = "entry")]
     pub entries: Vec<Entry>,
+    #[serde(rename = "archive")]
+    archives: Vec<Archive>,
 }
 
 impl Catalog {
@@ -65,7 +75,8 @@ impl Catalog {
         let built_in = BUILT_IN.iter().map(|text| Ok(Document::new("the built-in catalogue", *text)));
         let mut catalog = Self::default();
         for document in built_in.chain(files.iter().map(|path| Document::read(path))) {
-            let added = document?.parse::<Self>()?.entries;
+            let Self { entries: added, archives } = document?.parse()?;
+            catalog.archives.extend(archives);
             let release = |entry: &Entry| {
                 (entry.tool.clone(), entry.version.clone(), entry.platform, entry.variant.clone())
             };
@@ -74,6 +85,15 @@ impl Catalog {
             catalog.entries.extend(added);
         }
         Ok(catalog)
+    }
+
+    /// The addresses that are listed for the hash `sha256`, the user's first.
+    pub fn addresses(&self, sha256: Sha256) -> impl Iterator<Item = &url::Url> {
+        self.archives
+            .iter()
+            .rev()
+            .filter(move |archive| archive.sha256 == sha256)
+            .flat_map(|archive| &archive.urls)
     }
 
     /// The entries of `tool` for `platform`, oldest version first.

@@ -14,11 +14,12 @@ mod tested;
 use anyhow::Result;
 
 pub use finding::{Finding, Severity};
-pub use packages::run_time_pins;
+pub use packages::{RunTimeNeeds, run_time_needs, run_time_pins};
 pub use stack::{Condition, Part, Stack};
 
 use crate::catalog::Catalog;
 use crate::error::nearest;
+use crate::lock::Lock;
 use crate::manifest::{Manifest, Version};
 use crate::{refuse, ui};
 
@@ -81,15 +82,28 @@ pub fn complete(manifest: &Manifest, catalog: &Catalog) -> Result<Manifest> {
     Ok(manifest)
 }
 
+/// The names of the Python packages that the manifest or the build asks for, and those of a bare venv.
+pub fn direct_python_packages(manifest: &Manifest, lock: &Lock) -> Vec<String> {
+    let mut python = manifest.python.clone().unwrap_or_default();
+    if let Some(tensorflow) = Part::Tensorflow.locked(lock) {
+        packages::add_to(&mut python, &tensorflow);
+    }
+    let requirements = python.packages.iter().chain(&python.no_deps).filter_map(|text| text.parse().ok());
+    let names = requirements.map(|requirement: uv_pep508::Requirement| requirement.name.to_string());
+    names.chain(["pip", "setuptools"].map(String::from)).collect()
+}
+
 fn is_capability(version: &Version) -> bool {
     matches!(version.numbers()[..], [major, minor] if version.as_str() == format!("{major}.{minor}"))
 }
 
 /// Mistakes that no waiver can make sense of.
 fn validate(manifest: &Manifest) -> Result<()> {
-    if let Some(name) = manifest.waive.iter().find(|name| !rule_names().contains(&name.as_str())) {
-        let best = nearest(name, rule_names()).unwrap_or_default();
-        let next_step = format_args!("did you mean `{best}`? The rules are: {}", rule_names().join(", "));
+    let known: Vec<_> = rule_names().into_iter().chain(crate::tools::tensorflow::fixes::names()).collect();
+    if let Some(name) = manifest.waive.iter().find(|name| !known.contains(&name.as_str())) {
+        let best = nearest(name, known.iter().copied()).unwrap_or_default();
+        let next_step =
+            format_args!("did you mean `{best}`? The rules and source fixes are: {}", known.join(", "));
         return Err(manifest.error_at(
             &["waive", name],
             format_args!("there is no rule `{name}`"),

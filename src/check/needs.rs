@@ -3,14 +3,15 @@
 use super::finding::{Change, Finding, Severity};
 use super::packages;
 use super::stack::{Part, Stack};
-use crate::manifest::{Manifest, Version};
+use crate::manifest::{Feature, Manifest, Version};
 use crate::tools;
 
 const MISSING_TOOL: &str = "missing-tool";
 const MSYS2_PACKAGES: &str = "msys2-packages";
 const PYTHON_PACKAGES: &str = "python-packages";
 const OUTPUT_ROOT: &str = "output-root";
-pub const RULES: [&str; 4] = [MISSING_TOOL, MSYS2_PACKAGES, PYTHON_PACKAGES, OUTPUT_ROOT];
+const FEATURES: &str = "features";
+pub const RULES: [&str; 5] = [MISSING_TOOL, MSYS2_PACKAGES, PYTHON_PACKAGES, OUTPUT_ROOT, FEATURES];
 
 pub fn find(manifest: &Manifest, stack: &Stack) -> Vec<Finding> {
     if manifest.tensorflow.is_none() {
@@ -22,6 +23,7 @@ pub fn find(manifest: &Manifest, stack: &Stack) -> Vec<Finding> {
         let tensorflow = Part::Tensorflow.meaning(tensorflow);
         findings.extend(missing_msys2_packages(manifest, &tensorflow));
         findings.extend(empty_ranges(manifest, &tensorflow));
+        findings.extend(fixed_features(manifest, stack, &tensorflow));
     }
     findings
 }
@@ -99,6 +101,18 @@ fn empty_ranges(manifest: &Manifest, tensorflow: &Version) -> Vec<Finding> {
         }
     }
     findings
+}
+
+fn fixed_features(manifest: &Manifest, stack: &Stack, tensorflow: &Version) -> Vec<Finding> {
+    let finding = |feature: Feature| {
+        let keys = ["tensorflow", "features", &feature.to_string()];
+        Finding::new(manifest, FEATURES, Severity::Error, &keys).saying(
+            format!("`{feature}` cannot be set this way in TensorFlow {tensorflow} on {}", stack.platform),
+            "the release has no such switch",
+            "remove it",
+        )
+    };
+    tools::tensorflow::features::impossible(manifest, stack).map(finding).collect()
 }
 
 fn spaced_output_root(manifest: &Manifest) -> Option<Finding> {

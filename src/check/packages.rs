@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use pubgrub::Ranges;
 use serde::Deserialize;
+use uv_normalize::PackageName;
 use uv_pep508::{Requirement, VersionOrUrl};
 
 use super::built_in;
@@ -59,9 +60,12 @@ fn bounds(requirement: &Requirement) -> Ranges<uv_pep440::Version> {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
 struct Packages {
     package: Vec<Package>,
     msys2: BTreeMap<String, Range>,
+    run_time: BTreeMap<String, Range>,
+    source_archives: Vec<PackageName>,
 }
 
 static PACKAGES: LazyLock<Packages> = LazyLock::new(|| built_in(include_str!("packages.toml")));
@@ -74,6 +78,26 @@ pub fn needed(tensorflow: &Version) -> impl Iterator<Item = &'static Package> {
 pub fn run_time_pins(tensorflow: &Version) -> Vec<String> {
     let packages = needed(tensorflow).filter(|package| package.stages.contains(&Stage::Run));
     packages.map(|package| package.requirement.to_string()).collect()
+}
+
+/// What must be installed for a release's wheel to work.
+pub struct RunTimeNeeds {
+    pub requirements: Vec<String>,
+    /// Packages without dependencies whose source archive will do, since old versions have no wheel.
+    pub source_archives: &'static [PackageName],
+}
+
+pub fn run_time_needs(tensorflow: &Version) -> RunTimeNeeds {
+    let declared = PACKAGES.run_time.iter().filter(|(_, releases)| releases.contains(tensorflow));
+    let declared = declared.map(|(requirement, _)| requirement.replace("X.Y", &series(tensorflow)));
+    RunTimeNeeds {
+        requirements: declared.chain(run_time_pins(tensorflow)).collect(),
+        source_archives: &PACKAGES.source_archives,
+    }
+}
+
+fn series(tensorflow: &Version) -> String {
+    tensorflow.numbers().iter().take(2).map(u32::to_string).collect::<Vec<_>>().join(".")
 }
 
 pub fn msys2(tensorflow: &Version) -> impl Iterator<Item = &'static str> {

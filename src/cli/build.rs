@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 
 use super::options::{Global, PrefixArg};
-use crate::build::{self, Options, Remote, Step};
+use crate::build::{self, Options, Remote, Step, Target};
 use crate::toolchain::Toolchain;
 use crate::{files, refuse};
 
@@ -14,10 +14,16 @@ use crate::{files, refuse};
 pub struct Build {
     #[command(flatten)]
     prefix: PrefixArg,
+    /// What to build
+    #[arg(long, default_value = "wheel")]
+    target: Target,
     /// Your own TensorFlow tree [default: the release's archive, which the lock pins]
     #[arg(long, value_name = "DIR")]
     source: Option<PathBuf>,
-    /// Where the unpacked source, the prefetched archives, the logs and the wheel go
+    /// Apply the source fixes and the manifest's patches to your own tree
+    #[arg(long, requires = "source")]
+    patch_source: bool,
+    /// Where the unpacked source, the prefetched archives, the logs and the result go
     #[arg(long, value_name = "DIR", default_value = "tfenv-build")]
     work_dir: PathBuf,
     /// Stop after this step
@@ -26,9 +32,12 @@ pub struct Build {
     /// Leave out these steps
     #[arg(long, value_name = "STEP", value_delimiter = ',', hide_possible_values = true)]
     skip: Vec<Step>,
-    /// List the archives to prefetch and Bazel's command, and run nothing
+    /// List the patches and Bazel's command, and run nothing
     #[arg(long)]
     dry_run: bool,
+    /// Do not keep compiled files in tfenv's cache, or take them from there
+    #[arg(long)]
+    no_disk_cache: bool,
     /// Share compiled results through this HTTP or gRPC cache, among builds with the same lock
     #[arg(long, value_name = "URL")]
     remote_cache: Option<String>,
@@ -45,6 +54,9 @@ impl Build {
         let steps = Step::value_variants().iter().copied();
         let options = Options {
             source: self.source.as_deref().map(files::absolute).transpose()?,
+            target: self.target,
+            patch_source: self.patch_source,
+            disk_cache: !self.no_disk_cache,
             work: files::absolute(&self.work_dir)?,
             steps: steps.filter(|step| *step <= self.until && !self.skip.contains(step)).collect(),
             remote: Remote { cache: self.remote_cache, executor: self.remote_executor },
@@ -54,7 +66,8 @@ impl Build {
             refuse!("--until and --skip leave no step to run"; "leave out one of them");
         }
         let (toolchain, fetcher) = (Toolchain::open(self.prefix.find()?)?, global.fetcher()?);
-        let build = build::Build::new(&toolchain, &fetcher, options)?;
+        let catalog = global.catalog()?;
+        let build = build::Build::new(&toolchain, &fetcher, &catalog, options)?;
         if self.dry_run {
             let preview = build.preview()?;
             return global.print(&preview, &preview);

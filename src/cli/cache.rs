@@ -6,6 +6,8 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 
 use super::options::Global;
+use crate::fetch::cache::InUse;
+use crate::lock::Lock;
 use crate::prefix::Prefix;
 use crate::ui::{self, Bytes};
 
@@ -19,9 +21,9 @@ pub struct Cache {
 enum Action {
     /// Show where the cache is and how large (the default)
     Size,
-    /// Delete indexes, unfinished downloads, and downloads that no existing prefix was made from
+    /// Delete indexes, unfinished downloads, and the downloads and compiled files of no existing prefix
     Prune {
-        /// Delete the downloads of existing prefixes too
+        /// Delete those of existing prefixes too
         #[arg(long)]
         all: bool,
     },
@@ -33,14 +35,7 @@ impl Cache {
         let (verb, usage) = match self.action.unwrap_or(Action::Size) {
             Action::Size => ("holds", cache.usage()?),
             Action::Prune { all } => {
-                let in_use = |root: &Path| {
-                    let receipt = if all { None } else { Prefix { root: root.to_owned() }.receipt()? };
-                    Ok(receipt
-                        .into_iter()
-                        .flat_map(|receipt| receipt.packages)
-                        .flat_map(|p| p.artifacts)
-                        .collect())
-                };
+                let in_use = |root: &Path| if all { Ok(InUse::default()) } else { needs_of(root) };
                 ("is rid of", cache.prune(in_use)?)
             }
         };
@@ -55,4 +50,13 @@ impl Cache {
             text,
         )
     }
+}
+
+fn needs_of(root: &Path) -> Result<InUse> {
+    let prefix = Prefix { root: root.to_owned() };
+    let Some(receipt) = prefix.receipt()? else { return Ok(InUse::default()) };
+    let lock = Lock::parse(&prefix.sources(&receipt)?.1)?;
+    let installed = receipt.packages.into_iter().flat_map(|package| package.artifacts);
+    let artifacts = installed.chain(lock.pins().map(|pin| pin.sha256)).collect();
+    Ok(InUse { artifacts, toolchain: Some(lock.toolchain_fingerprint()) })
 }

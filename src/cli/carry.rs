@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::install::current_lock;
 use super::options::{Global, ManifestArg};
-use crate::bundle::{self, Contents};
+use crate::bundle::{self, BuildInputs, Contents};
 use crate::fetch::cache::Cache;
 use crate::fetch::{Fetcher, Origin};
 use crate::image::{self, Engine, Folder, Target};
@@ -58,7 +58,7 @@ pub struct Bundle {
     /// The file to write
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
-    /// Also pack TensorFlow's source and the archives that its build downloads
+    /// Also pack TensorFlow's source, and all that `tfenv build` downloads to compile and test it
     #[arg(long)]
     with_source: bool,
     /// Accept every licence that the packages come under
@@ -74,20 +74,13 @@ impl Bundle {
         let mut contents = Contents::of(&manifest, &lock)?;
         Acceptance { all: self.accept_licenses, listed: &manifest.accept_licenses }
             .require(&contents.terms)?;
-        let mut unavailable = Vec::new();
-        if self.with_source {
-            unavailable = contents.add_source(&manifest, &lock, &fetcher)?;
-        }
-        if !unavailable.is_empty() {
-            let names = unavailable.join(", ");
-            ui::warn(format_args!(
-                "left out, as they cannot be had: {names}; if the wheel needs one, try --mirror"
-            ));
-        }
+        let gather = || BuildInputs::gather(&manifest, &lock, &lock_text, &fetcher, &global.catalog()?);
+        let inputs = self.with_source.then(gather).transpose()?;
+        contents.add(inputs.iter().flat_map(|inputs| inputs.artifacts.clone()));
         let bytes = bundle::write(&output, &manifest.document.text, &lock_text, &contents, &fetcher)?;
         let (count, notice) = (contents.artifacts.len(), &contents.notice);
         global.print(
-            &json!({ "bundle": self.output.to_string_lossy(), "artifacts": count, "bytes": bytes, "unavailable": unavailable, "notice": notice }),
+            &json!({ "bundle": self.output.to_string_lossy(), "artifacts": count, "bytes": bytes, "notice": notice }),
             format_args!("Wrote {}: {}, {}\n{notice}", self.output.display(), ui::count(count, "download"), Bytes(bytes)),
         )
     }

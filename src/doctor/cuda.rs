@@ -12,6 +12,7 @@ use crate::toolchain::Toolchain;
 /// Exit codes of `kernel.cu`.
 const NO_GPU: i32 = 77;
 const OLD_DRIVER: i32 = 78;
+const OLD_CUBLAS: i32 = 79;
 
 pub fn compile(bench: &Bench<'_>) -> Result<Verdict> {
     let toolchain = bench.toolchain;
@@ -67,6 +68,9 @@ pub fn run(bench: &Bench<'_>) -> Result<Verdict> {
         Some(NO_GPU) => Ok(Verdict::skipped(run.output.trim())),
         Some(OLD_DRIVER) => {
             refuse!("{}", run.output.trim(); "update NVIDIA's driver, or choose an older CUDA in the manifest")
+        }
+        Some(OLD_CUBLAS) => {
+            refuse!("{}", run.output.trim(); "a GPU from Ampere on needs CUDA 11 or later, and so TensorFlow 2.4 or later")
         }
         _ => Ok(Verdict::passed(run.succeeded()?.trim())),
     }

@@ -27,6 +27,7 @@ const CHECKS: &[&[(&str, Check)]] = &[
     &[("cuda", cuda::compile), ("gpu", cuda::run)],
     &[("bazel", bazel::check)],
     &[("python", python::check)],
+    &[("extension", python::extension)],
     &[("java", programs::java)],
     &[("perl", programs::perl)],
     &[("git", programs::git)],

@@ -1,8 +1,9 @@
-//! Importing the locked Python packages.
+//! Importing the Python packages, and compiling an extension.
 
 use anyhow::{Result, ensure};
 
-use super::{Bench, Verdict};
+use super::{Bench, Verdict, programs};
+use crate::check;
 use crate::tools::python::{Interpreter, VENV};
 use crate::ui;
 use crate::unpack::Item;
@@ -14,7 +15,10 @@ pub fn check(bench: &Bench<'_>) -> Result<Verdict> {
     };
     bench.ask("python", &["-c", "import ctypes, zlib; print(6 * 7)"])?;
     let site_packages = format!("{}/", python.site_packages(VENV));
-    let wheels = toolchain.receipt.packages.iter().zip(bench.inventory).filter(|(p, _)| p.group == "python");
+    // Not their dependencies, some of which work only when their user imports them.
+    let wanted = check::direct_python_packages(&toolchain.manifest, &toolchain.lock);
+    let packages = toolchain.receipt.packages.iter().zip(bench.inventory);
+    let wheels = packages.filter(|(package, _)| package.group == "python" && wanted.contains(&package.name));
     let mut modules: Vec<_> =
         wheels.filter_map(|(wheel, items)| main_module(&wheel.name, items, &site_packages)).collect();
     // setuptools refuses to be imported after pip.
@@ -27,6 +31,30 @@ pub fn check(bench: &Bench<'_>) -> Result<Verdict> {
         ensure!(faults.is_empty(), "{}", faults.join("\n"));
     }
     Ok(Verdict::passed(format!("Python {} imported {}", python.version, ui::count(modules.len(), "package"))))
+}
+
+pub fn extension(bench: &Bench<'_>) -> Result<Verdict> {
+    let toolchain = bench.toolchain;
+    if let Some(tool) =
+        ["python", programs::compiler_table(bench)].into_iter().find(|tool| !toolchain.has(tool))
+    {
+        return Ok(Verdict::lacking(tool));
+    }
+    bench.write("answer.c", include_str!("../../templates/doctor/extension.c"))?;
+    // As in TensorFlow's build, the compiler is told of Python's own folders and no others.
+    let ask = |code: &str| Ok::<_, anyhow::Error>(bench.run("python", &["-c", code])?.trim().to_owned());
+    let include = format!("-I{}", ask("import sysconfig; print(sysconfig.get_path('include'))")?);
+    if toolchain.platform().is_windows() {
+        let libraries = format!(r"/LIBPATH:{}\libs", ask("import sys; print(sys.base_prefix)")?);
+        bench.run(
+            "cl",
+            &["/nologo", "/MD", "/LD", &include, "answer.c", "/Feanswer.pyd", "/link", &libraries],
+        )?;
+    } else {
+        bench.run("gcc", &["-shared", "-fPIC", &include, "answer.c", "-oanswer.so"])?;
+    }
+    bench.ask("python", &["-c", "import answer; print(answer.value)"])?;
+    Ok(Verdict::passed("compiled a Python extension, which imports"))
 }
 
 /// The outermost public module of a wheel, and of several the one most like its name.

@@ -15,6 +15,8 @@ const PARTIAL: &str = "partial-v1";
 const INDEXES: &str = "indexes-v1";
 /// A file for each prefix that was provisioned from here, holding its path.
 const PREFIXES: &str = "prefixes-v1";
+/// Bazel's disk caches: a folder for each toolchain, named by its fingerprint.
+const COMPILED: &str = "compiled-v1";
 const TAG: &str =
     "Signature: 8a477f597d28d172789f06886806bc55\n# Tells backup tools that this is tfenv's cache.\n";
 
@@ -26,6 +28,13 @@ pub struct Cache {
 pub struct Usage {
     pub files: usize,
     pub bytes: u64,
+}
+
+/// What a prefix needs of the cache.
+#[derive(Default)]
+pub struct InUse {
+    pub artifacts: Vec<Sha256>,
+    pub toolchain: Option<Sha256>,
 }
 
 impl Cache {
@@ -47,6 +56,10 @@ impl Cache {
 
     pub fn index(&self, key: Sha256) -> PathBuf {
         self.root.join(INDEXES).join(key.to_string())
+    }
+
+    pub fn compiled(&self, toolchain: Sha256) -> PathBuf {
+        self.root.join(COMPILED).join(format!("{:.16}", toolchain.to_string()))
     }
 
     /// Creates the cache, and keeps `prune` away for as long as the result lives.
@@ -71,8 +84,8 @@ impl Cache {
         self.sweep(|_| Ok(true))
     }
 
-    /// Deletes all but the artifacts that `in_use` names for a prefix that was provisioned from here.
-    pub fn prune(&self, in_use: impl Fn(&Path) -> Result<Vec<Sha256>>) -> Result<Usage> {
+    /// Deletes all but what `in_use` names for a prefix that was provisioned from here.
+    pub fn prune(&self, in_use: impl Fn(&Path) -> Result<InUse>) -> Result<Usage> {
         if !self.root.join(ARTIFACTS).exists() {
             return Ok(Usage::default());
         }
@@ -84,19 +97,30 @@ impl Cache {
                 fs_err::remove_file(record)?;
                 continue;
             }
-            keep.extend(in_use(&prefix)?.into_iter().map(|sha256| self.artifact(sha256)));
+            let InUse { artifacts, toolchain } = in_use(&prefix)?;
+            keep.extend(artifacts.into_iter().map(|sha256| self.artifact(sha256)));
+            keep.extend(toolchain.map(|toolchain| self.compiled(toolchain)));
         }
-        self.sweep(|path| Ok(!keep.contains(path) && fs_err::remove_file(path).map(|()| true)?))
+        let remove = |path: &Path| {
+            if path.is_dir() { files::remove_folder(path) } else { Ok(fs_err::remove_file(path)?) }
+        };
+        self.sweep(|path| Ok(!keep.contains(path) && remove(path).map(|()| true)?))
     }
 
     /// Adds up the entries for which `counts` holds.
     fn sweep(&self, counts: impl Fn(&Path) -> Result<bool>) -> Result<Usage> {
         let mut usage = Usage::default();
-        for folder in [ARTIFACTS, PARTIAL, INDEXES] {
+        for folder in [ARTIFACTS, PARTIAL, INDEXES, COMPILED] {
             for path in self.entries(folder)?.into_iter().filter(|path| !path.ends_with("CACHEDIR.TAG")) {
-                let size = if_present(fs_err::metadata(&path))?.map_or(0, |found| found.len());
-                if counts(&path)? && size > 0 {
-                    usage = Usage { files: usage.files + 1, bytes: usage.bytes + size };
+                let found =
+                    walkdir::WalkDir::new(&path).into_iter().flatten().flat_map(|entry| entry.metadata());
+                let sizes: Vec<_> = found
+                    .filter(|found| found.is_file() && found.len() > 0)
+                    .map(|found| found.len())
+                    .collect();
+                if counts(&path)? {
+                    usage.files += sizes.len();
+                    usage.bytes += sizes.iter().sum::<u64>();
                 }
             }
         }

@@ -131,6 +131,20 @@ impl Fetcher {
         self.artifact(artifact, &Meter::new(artifact.size.filter(|_| self.lacks(artifact)).unwrap_or(0)))
     }
 
+    /// Copies `content` into the cache if it has the hash `expected`, and returns the hash that it has.
+    pub fn import(&self, content: impl Read, expected: Sha256) -> Result<Sha256> {
+        self.enter_cache()?;
+        // Under a fixed name, so that the next run takes over what a killed one left.
+        let draft = self.cache.partial(expected).with_extension("imported");
+        let _ours = FileLock::exclusive(&draft.with_extension("lock"), "the cache")?;
+        let draft = tempfile::TempPath::try_from_path(draft)?;
+        let found = Sha256::of_copy(content, &mut fs_err::File::create(&*draft)?)?;
+        if found == expected {
+            files::rename(&draft, &self.cache.artifact(expected))?;
+        }
+        Ok(found)
+    }
+
     /// Downloads a file whose hash nobody has stated, and returns its hash and size. Since that
     /// hash is trusted from then on, the bytes must not be open to change on their way.
     pub fn first_use(&self, url: &Url) -> Result<(Sha256, u64)> {

@@ -142,6 +142,11 @@ impl Settings {
         closest.map(|(_, credentials)| credentials)
     }
 
+    /// Each start of a URL that has a mirror, with what is tried in its place, in order.
+    pub fn mirrors(&self) -> &[(String, String)] {
+        &self.mirrors
+    }
+
     /// The mirrors' addresses for `url`, in order. Empty if no mirror covers it.
     pub fn mirrors_of(&self, url: &Url) -> Vec<Url> {
         let rewrite = |(from, to): &(String, String)| {

@@ -23,6 +23,7 @@ pub const SHIPPED: &[Shipped] = &[
     shipped!("tf2.17-linux-gpu", locked),
     shipped!("tf2.17-linux-cpu", locked),
     shipped!("tf1.15-linux-gpu"),
+    shipped!("tf1.14-linux-cpu", locked),
     shipped!("tf2.10-windows-gpu"),
     shipped!("tf1.15-windows-gpu"),
     shipped!("tf1.14-windows-gpu"),

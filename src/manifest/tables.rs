@@ -21,7 +21,7 @@ pub struct Tables {
     pub prefix: Option<String>,
     /// The licences that you accept, so that tfenv need not ask.
     pub accept_licenses: Vec<License>,
-    /// The rules of `tfenv check` to set aside, by name.
+    /// The rules of `tfenv check`, and the source fixes of `tfenv build`, to set aside, by name.
     pub waive: Vec<String>,
     pub tensorflow: Option<super::TensorflowTable>,
     pub msvc: Option<super::MsvcTable>,

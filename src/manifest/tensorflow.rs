@@ -1,5 +1,10 @@
 //! The `[tensorflow]` table.
 
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
 use super::tables::tool_table;
 
 tool_table! {
@@ -12,6 +17,34 @@ tool_table! {
         /// The absolute path of the folder that Bazel builds in, which may start with `{{ prefix }}`.
         /// Default: "C:/b" on Windows, where it must be short, and Bazel's own on Linux.
         output_root: Option<String>,
+        /// Your own unified diffs, relative to the manifest, which `tfenv build` applies in order.
+        /// A file under `external/NAME/` is one of Bazel's external repository NAME.
+        patches: Vec<String>,
+        /// Optional parts to leave out or to add, such as `{ aws = false, xla = true }`.
+        features: BTreeMap<Feature, bool>,
+    }
+}
+
+/// An optional part of TensorFlow.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Feature {
+    Aws,
+    Gcp,
+    Hdfs,
+    Ignite,
+    Jemalloc,
+    Kafka,
+    Mkl,
+    Nccl,
+    Xla,
+}
+
+impl fmt::Display for Feature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }
 

@@ -30,6 +30,9 @@ pub fn validate(manifest: &Manifest) -> Result<()> {
     for (name, archive) in &manifest.archives {
         check_archive(manifest, name, archive)?;
     }
+    for patch in manifest.tensorflow.iter().flat_map(|table| &table.patches) {
+        check_path(manifest, &["tensorflow", "patches", patch], patch)?;
+    }
     refuse_same_name(manifest, "archives", manifest.archives.keys())?;
     refuse_same_name(manifest, "env", manifest.env.keys())?;
     for channel in manifest.conda.iter().flat_map(|conda| &conda.channels) {

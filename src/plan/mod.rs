@@ -5,7 +5,7 @@ mod conda;
 mod entry_point;
 mod relocate;
 mod vendor;
-mod wheel;
+pub mod wheel;
 
 use std::fmt::Debug;
 use std::path::PathBuf;
@@ -53,7 +53,7 @@ impl Package {
 pub fn packages(manifest: &Manifest, lock: &Lock) -> Result<Vec<Package>> {
     let mut packages = conda::packages(lock)?;
     packages.extend(vendor::packages(manifest, lock)?);
-    packages.extend(wheel::packages(lock)?);
+    packages.extend(wheel::packages(lock, &lock.wheels)?);
     packages.extend(archive::packages(manifest, lock)?);
     Ok(packages)
 }

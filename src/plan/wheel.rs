@@ -17,22 +17,30 @@ use crate::lock::{self, Lock};
 use crate::tools::python::{Interpreter, VENV};
 use crate::unpack::{self, FileInfo, Member, Visitor, Writer, names};
 
-pub fn packages(lock: &Lock) -> Result<Vec<Package>> {
-    let artifact = |pin: &lock::Wheel| Artifact {
-        name: pin.file.clone(),
-        sha256: pin.sha256,
-        size: pin.size,
-        origin: Origin::PythonIndex { index: pin.index.clone(), project: pin.name.clone() },
-    };
+impl lock::Wheel {
+    pub fn artifact(&self) -> Artifact {
+        let origin = Origin::PythonIndex { index: self.index.clone(), project: self.name.clone() };
+        Artifact { name: self.file.clone(), sha256: self.sha256, size: self.size, origin }
+    }
+}
+
+/// The hash and the size that a wheel's `RECORD` gives for a file.
+pub fn record_fields(content: &[u8]) -> [String; 2] {
+    let hash = base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(Sha256::of(content).0);
+    [format!("sha256={hash}"), content.len().to_string()]
+}
+
+/// `wheels` as packages of the venv on the Python of `lock`.
+pub fn packages(lock: &Lock, wheels: &[lock::Wheel]) -> Result<Vec<Package>> {
     // On Windows a command is an .exe, and pip's wheel holds the launchers that they are made of.
-    let pip = lock.wheels.iter().find(|pin| pin.name == "pip" && lock.platform.is_windows());
+    let pip = wheels.iter().find(|pin| pin.name == "pip" && lock.platform.is_windows());
     let package = |pin: &lock::Wheel| {
         let python = Interpreter::of(lock).context("the lock has wheels but no Python")?;
         Ok(Package {
             group: "python".to_owned(),
             name: pin.name.clone(),
             version: pin.version.clone(),
-            artifacts: [pin].into_iter().chain(pip).map(artifact).collect(),
+            artifacts: [pin].into_iter().chain(pip).map(lock::Wheel::artifact).collect(),
             terms: None,
             recipe: Box::new(Wheel {
                 name: pin.name.clone(),
@@ -43,7 +51,7 @@ pub fn packages(lock: &Lock) -> Result<Vec<Package>> {
             }),
         })
     };
-    lock.wheels.iter().map(package).collect()
+    wheels.iter().map(package).collect()
 }
 
 #[derive(Debug)]
@@ -154,8 +162,7 @@ impl Visitor for Install<'_> {
 
 impl Install<'_> {
     fn make(&mut self, path: &str, info: FileInfo, content: &[u8]) -> Result<()> {
-        let hash = base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(Sha256::of(content).0);
-        self.made.insert(self.wheel.recorded(path), [format!("sha256={hash}"), content.len().to_string()]);
+        self.made.insert(self.wheel.recorded(path), record_fields(content));
         self.out.bytes(path, info, content)
     }
 

@@ -9,6 +9,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+pub use python::test_packages;
+
 use crate::catalog::Catalog;
 use crate::error::nearest;
 use crate::fetch::Fetcher;
@@ -101,6 +103,7 @@ pub fn resolve(
     vendor::resolve(&resolver, &mut lock)?;
     lock.conda = conda::resolve(&resolver, &lock)?;
     lock.wheels = python::resolve(&resolver, &lock)?;
+    lock.test_packages = python::pin_test_packages(&resolver, &lock);
     lock.archives = archives::resolve(&resolver)?;
     Ok(lock)
 }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::{Site, Spec, Tool};
 use crate::location::Location;
 use crate::manifest::{Manifest, Source, ToolTable};
+use crate::unpack::FileInfo;
 
 const TRIPLE: &str = "x86_64-conda-linux-gnu";
 const DEFAULT_SYSROOT: &str = "2.17";
@@ -46,7 +47,14 @@ impl Tool for Gcc {
         }
         let glibc = manifest.gcc.as_ref().and_then(|gcc| gcc.glibc.as_ref());
         let sysroot = format!("sysroot_linux-64 {}.*", glibc.map_or(DEFAULT_SYSROOT, |glibc| glibc.as_str()));
-        Ok(vec![Spec::new("gxx_linux-64", table.version.as_ref()), Spec { text: sysroot, key: "glibc" }])
+        let mut specs =
+            vec![Spec::new("gxx_linux-64", table.version.as_ref()), Spec { text: sysroot, key: "glibc" }];
+        // For its crypt.h, which Python.h includes up to 3.8.
+        let python = manifest.python.as_ref().and_then(|python| python.version.as_ref());
+        specs.extend(
+            python.filter(|version| version.is_before(&[3, 9])).map(|_| Spec::new("libxcrypt", None)),
+        );
+        Ok(specs)
     }
 
     fn check_location(&self, _: &Manifest, location: &Location) -> Result<()> {
@@ -64,6 +72,13 @@ impl Tool for Gcc {
             if let Some(plain) = name.strip_prefix(TRIPLE).and_then(|rest| rest.strip_prefix('-')) {
                 site.out.link_to(&format!("gcc/bin/{plain}"), &format!("conda/bin/{name}"))?;
             }
+        }
+        // conda-forge moved this header out of the sysroot, to where no compiler looks.
+        let (crypt, in_sysroot) =
+            ("conda/include/crypt.h", format!("conda/{TRIPLE}/sysroot/usr/include/crypt.h"));
+        if site.has(crypt) && !site.has(&in_sysroot) {
+            let mut header = site.open(crypt)?;
+            site.out.file(&in_sysroot, FileInfo::PLAIN, &mut header)?;
         }
         site.env.add_to_path("gcc/bin");
         Ok(())

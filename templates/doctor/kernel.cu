@@ -1,5 +1,6 @@
 // Passes numbers through a kernel, cuBLAS and cuDNN, and checks what comes back.
-// Exits with 77 if there is no GPU, with 78 if the driver is too old, and with 1 on any other fault.
+// Exits with 77 if there is no GPU, with 78 if the driver is too old, with 79 if cuBLAS is,
+// and with 1 on any other fault.
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
 #include <stdio.h>
@@ -20,7 +21,31 @@ static void require(int status, const char* call) {
 
 static const int COUNT = 256;
 
-__global__ void square(float* values) { values[threadIdx.x] = (float)(threadIdx.x * threadIdx.x); }
+static const int SIDE = 16;
+
+// powf comes from libdevice, which XLA needs as well.
+__global__ void power(float* values, float exponent) { values[threadIdx.x] = rintf(powf((float)threadIdx.x, exponent)); }
+
+// A GEMM, since that is what an old cuBLAS fails at on a newer GPU. Returns a new matrix.
+static float* multiply_by_twice_identity(const float* values) {
+  float diagonal[COUNT] = {0}, one = 1, zero = 0;
+  for (int i = 0; i < SIDE; i++) diagonal[i * SIDE + i] = 2;
+  float *right, *product;
+  REQUIRE(cudaMalloc((void**)&right, sizeof diagonal));
+  REQUIRE(cudaMalloc((void**)&product, sizeof diagonal));
+  REQUIRE(cudaMemcpy(right, diagonal, sizeof diagonal, cudaMemcpyHostToDevice));
+  cublasHandle_t cublas;
+  REQUIRE(cublasCreate(&cublas));
+  cublasStatus_t status =
+      cublasSgemm(cublas, CUBLAS_OP_N, CUBLAS_OP_N, SIDE, SIDE, SIDE, &one, values, SIDE, right, SIDE, &zero, product, SIDE);
+  if (status == CUBLAS_STATUS_EXECUTION_FAILED || status == CUBLAS_STATUS_ARCH_MISMATCH) {
+    printf("the cuBLAS of CUDA %d.%d cannot multiply matrices on this GPU\n", CUDART_VERSION / 1000,
+           CUDART_VERSION % 1000 / 10);
+    exit(79);
+  }
+  require(status, "cublasSgemm");
+  return product;
+}
 
 static void require_gpu() {
   int driver = 0, devices = 0;
@@ -67,13 +92,11 @@ int main() {
 
   float* values;
   REQUIRE(cudaMalloc((void**)&values, COUNT * sizeof(float)));
-  square<<<1, COUNT>>>(values);
+  power<<<1, COUNT>>>(values, 2);
   REQUIRE(cudaPeekAtLastError());
 
   float factor = 2;
-  cublasHandle_t cublas;
-  REQUIRE(cublasCreate(&cublas));
-  REQUIRE(cublasSscal(cublas, COUNT, &factor, values, 1));
+  values = multiply_by_twice_identity(values);
   const char* parts = "a kernel and cuBLAS";
 #ifndef WITHOUT_CUDNN
   scale_with_cudnn(values, 3);

@@ -1,4 +1,4 @@
-//! `build`: its decisions with stand-in programs, and its six steps with real ones.
+//! `build`: its decisions with stand-in programs, and its steps with real ones.
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
@@ -6,11 +6,15 @@ mod full;
 mod http_cache;
 mod miniature;
 mod opt_in;
+mod patches;
+mod prefetch;
+mod published;
 #[path = "../vendors/real_bazel.rs"]
 mod real_bazel;
 mod stand_ins;
 #[path = "../support/mod.rs"]
 mod support;
+mod wine;
 
 use support::{Sandbox, Server, repository, text};
 
@@ -46,4 +50,3 @@ fn local_repository(sandbox: &Sandbox, name: &str) -> String {
     sandbox.write(&format!("{name}/WORKSPACE"), "");
     format!("local_repository(name = '{name}', path = '{}')\n", text(&sandbox.path(name)))
 }
-mod wine;

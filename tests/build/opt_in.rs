@@ -1,4 +1,4 @@
-//! Unmodified TensorFlow trees, in folders 1.11, 1.14, 1.15, 2.4 and 2.13 under TFENV_TEST_TENSORFLOW_TREES.
+//! Unmodified TensorFlow trees, in folders 1.14 and 2.13 under TFENV_TEST_TENSORFLOW_TREES.
 
 use std::path::PathBuf;
 
@@ -18,29 +18,6 @@ fn configure(sandbox: &Sandbox, release: &str) -> String {
 
 #[test]
 #[ignore = "needs TensorFlow's trees"]
-fn a_dry_run_lists_the_archives_of_five_releases() {
-    let sandbox = online();
-    provision_1_14(&sandbox, "");
-    for (release, at_least) in [("1.11", 62), ("1.14", 74), ("1.15", 76), ("2.4", 103), ("2.13", 107)] {
-        let listed =
-            sandbox.tfenv(&["build", "--dry-run", "--json", "--source", text(&tree(release))]).ok().json();
-        let [archives, unread] = ["archives", "unread"].map(|key| listed[key].as_array().unwrap().len());
-        println!("{release}: {archives} archives, {unread} not read");
-        assert!(archives >= at_least && unread > 0);
-
-        // The same from an archive of the tree, as a release comes.
-        run(sandbox.command("tar").args(["-cf", &format!("{release}.tar"), "-C", text(&tree("")), release]))
-            .ok();
-        provision_1_14(&sandbox, &format!("path = '{release}.tar'"));
-        assert_eq!(
-            sandbox.tfenv(&["build", "--dry-run", "--json"]).ok().json()["archives"],
-            listed["archives"]
-        );
-    }
-}
-
-#[test]
-#[ignore = "needs TensorFlow's trees"]
 fn release_1_14_is_configured_and_its_bazel_takes_the_result() {
     let sandbox = online();
     provision_1_14(&sandbox, "");
@@ -49,7 +26,7 @@ fn release_1_14_is_configured_and_its_bazel_takes_the_result() {
     // TensorFlow's own .bazelrc and all of tfenv's flags, on a target that needs no download.
     sandbox.write("tree/WORKSPACE", "");
     sandbox.write("tree/tensorflow/tools/pip_package/BUILD", "filegroup(name = 'build_pip_package')");
-    sandbox.tfenv(&["build", "--source=tree", "--until=compile"]).ok();
+    sandbox.tfenv(&["build", "--source=tree", "--until=compile", "--skip=preflight"]).ok();
 }
 
 #[test]
@@ -81,7 +58,10 @@ fn release_2_13_is_configured_for_cuda_and_its_crosstool_compiles_a_kernel() {
     sandbox.write(&format!("{package}/kernel.cu.cc"), read("templates/doctor/kernel.cu"));
     sandbox.write(&format!("{package}/answer.cc"), read("templates/doctor/answer.cc"));
     let no_downloads = "--experimental_repository_disable_download";
-    sandbox.tfenv(&["build", "--source=tree", "--until=compile", "--", no_downloads]).ok();
+    sandbox
+        .tfenv(&["build", "--source=tree", "--until=compile", "--skip=preflight", "--", no_downloads])
+        .ok()
+        .says(&["Applied cuda-toolkit-path"]);
 
     let program = "tree/bazel-bin/tensorflow/tools/pip_package/program";
     sandbox.tfenv(&["run", "--", "cuobjdump", "--list-elf", program]).ok().says(&["sm_70", "sm_80"]);

@@ -1,39 +1,33 @@
 //! `build` with shell scripts in the place of Python and Bazel.
 
-use crate::support::{Sandbox, Server, fixtures, repository, sha256, text};
+use crate::support::{Sandbox, fixtures, repository, sha256, text};
 
-const CONFIGURE: &str =
+pub const PYTHON: &str = "#!/bin/sh\nexec sh \"$@\"\n";
+pub const CONFIGURE: &str =
     "echo ran >> configured\necho 'build --action_env PYTHON_BIN_PATH=\"python\"' > .tf_configure.bazelrc\n";
-/// Notes its arguments and PATH, and fails with the first log in `faults/` that it has not yet shown.
+/// In a compile, notes its arguments and PATH, and fails with the first log in `faults/` that it has not yet shown.
 const BAZEL: &str = r#"#!/bin/sh
+case "$*" in
+    *" info "*) exec echo "$PWD/output" ;;
+    *" query "* | *" shutdown" | *" --keep_going "*) exit 0 ;;
+esac
 echo "$* $PATH" >> calls
 for log in faults/*; do
     [ -f "$log" ] && cat "$log" && rm "$log" && exit 1
 done
 exit 0
 "#;
-const TREE: &str = "--source=tree";
+pub const TREE: &str = "--source=tree";
 
-/// A prefix for `release`, whose source archive declares `workspace`.
-fn prefix(release: &str, workspace: &str) -> Sandbox {
+/// A prefix for `release`, with its source as an archive and in `tree`.
+pub fn prefix(release: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("kit.tar", fixtures::tar(&[("python*", "#!/bin/sh\nexec sh \"$@\"\n"), ("bazel*", BAZEL)]));
-    sandbox
-        .write("source.tar", fixtures::tar(&[("top/configure.py", CONFIGURE), ("top/WORKSPACE", workspace)]));
+    sandbox.write("kit.tar", fixtures::tar(&[("python*", PYTHON), ("bazel*", BAZEL)]));
+    sandbox.write("source.tar", fixtures::tar(&[("top/configure.py", CONFIGURE), ("top/WORKSPACE", "")]));
     sandbox.write("tree/configure.py", CONFIGURE);
-    sandbox.write("tree/WORKSPACE", workspace);
     let kit = "[archives.kit]\npath = 'kit.tar'\nbin = ['.']";
-    sandbox.provision(&format!("[tensorflow]\nversion = '{release}'\npath = 'source.tar'\n{kit}")).ok();
+    sandbox.provision(&format!("{kit}\n[tensorflow]\nversion = '{release}'\npath = 'source.tar'\n")).ok();
     sandbox
-}
-
-fn declaration(name: &str, content: &str, urls: &[String]) -> String {
-    format!("http_archive(name = '{name}', sha256 = '{}', urls = {urls:?})\n", sha256(content))
-}
-
-fn prefetched(sandbox: &Sandbox, work: &str, content: &str) -> Option<String> {
-    let entry = format!("{work}/repository-cache/content_addressable/sha256/{}/file", sha256(content));
-    std::fs::read_to_string(sandbox.path(&entry)).ok()
 }
 
 fn plant(sandbox: &Sandbox, number: usize, sample: &str) {
@@ -42,40 +36,8 @@ fn plant(sandbox: &Sandbox, number: usize, sample: &str) {
 }
 
 #[test]
-fn prefetch_tries_every_address_and_takes_no_changed_bytes() {
-    let server = Server::start();
-    let (changed, gone) = (server.put("changed", "other"), server.url("gone"));
-    let workspace = [
-        declaration("a", "A", &[gone.clone(), changed.clone()]),
-        declaration("a_again", "A", &[server.put("a", "A")]),
-        declaration("b", "B", &[server.url("old/b")]),
-        declaration("rotten", "C", &[changed, gone]),
-        "git_repository(name = 'cloned', remote = 'r')\n".to_owned(),
-    ];
-    server.put("new/b", "B");
-    let sandbox = prefix("1.14.0", &workspace.concat());
-    sandbox.tfenv(&["build", "--dry-run"]).ok().says(&[
-        "a_again",
-        "Not read: cloned",
-        "4 archives",
-        "--config=opt",
-    ]);
-    assert!(server.take_requests().is_empty() && !sandbox.path("tfenv-build").exists());
-
-    let mirror = format!("--mirror={}={}", server.url("old"), server.url("new"));
-    let report = sandbox.tfenv(&["build", "--until=prefetch", "--json", &mirror]).ok();
-    assert_eq!(report.json()["unavailable"][0]["name"], "rotten");
-    report.says(&["warning: cannot download rotten", "wrong SHA-256", "Prefetched 2 of 3"]);
-    sandbox.tfenv(&["build", "--until=prefetch", "--offline", "--work-dir=offline"]).ok();
-    for work in ["tfenv-build", "offline"] {
-        let found = ["A", "B", "C", "other"].map(|content| prefetched(&sandbox, work, content));
-        assert_eq!(found, [Some("A".into()), Some("B".into()), None, None]);
-    }
-}
-
-#[test]
 fn a_second_run_keeps_edits_and_does_not_configure_again() {
-    let sandbox = prefix("1.14.0", "");
+    let sandbox = prefix("1.14.0");
     let report = sandbox.tfenv(&["build", "--until=configure", "--json"]).ok().json();
     let tree = report["source"].as_str().unwrap();
     sandbox.write(&format!("{tree}/WORKSPACE"), "# patched");
@@ -88,7 +50,7 @@ fn a_second_run_keeps_edits_and_does_not_configure_again() {
 
 #[test]
 fn configure_is_not_taken_at_its_word() {
-    let sandbox = prefix("1.14.0", "");
+    let sandbox = prefix("1.14.0");
     let configure = |script: &str| {
         sandbox.write("tree/configure.py", script);
         sandbox.tfenv(&["build", TREE, "--until=configure"])
@@ -112,7 +74,7 @@ fn configure_is_not_taken_at_its_word() {
 
 #[test]
 fn an_answer_that_configure_replaced_is_named() {
-    let sandbox = prefix("1.14.0", "");
+    let sandbox = prefix("1.14.0");
     sandbox
         .provision(&(sandbox.read("manifest.toml") + "\n[env]\nTF_CUDA_COMPUTE_CAPABILITIES = 'sm_70'"))
         .ok();
@@ -123,7 +85,7 @@ fn an_answer_that_configure_replaced_is_named() {
 
 #[test]
 fn only_an_intermittent_fault_is_retried_and_not_for_ever() {
-    let sandbox = prefix("1.14.0", "");
+    let sandbox = prefix("1.14.0");
     let compile = || sandbox.tfenv(&["build", TREE, "--until=compile", "--quiet"]);
     let calls = || sandbox.read("tree/calls").lines().count();
     (1..=7).for_each(|number| plant(&sandbox, number, "14-nvcc-intermittent-c2993"));
@@ -139,7 +101,7 @@ fn only_an_intermittent_fault_is_retried_and_not_for_ever() {
 #[test]
 fn bazel_gets_the_release_s_target_the_user_s_arguments_and_a_steady_path() {
     let key = |release, target: &str| {
-        let mut sandbox = prefix(release, "");
+        let mut sandbox = prefix(release);
         sandbox.set("PATH", "/my/own:/usr/bin:/bin");
         let remote = ["--remote-cache=http://me:secret@127.0.0.1/c", "--remote-executor=grpc://127.0.0.1"];
         let extra = ["--", "--remote_header=key=secret", "--jobs=7"];
@@ -151,7 +113,7 @@ fn bazel_gets_the_release_s_target_the_user_s_arguments_and_a_steady_path() {
             "me:secret@",
             "--spawn_strategy=remote",
             "--remote_executor=grpc://127.0.0.1 ",
-            "key=secret --jobs=7 /",
+            "key=secret --jobs=7 //",
         ] {
             assert!(call.contains(words) && !call.contains("/my/own"), "{call}");
         }
@@ -162,12 +124,78 @@ fn bazel_gets_the_release_s_target_the_user_s_arguments_and_a_steady_path() {
 
 #[test]
 fn a_step_names_what_it_lacks() {
-    let sandbox = prefix("1.14.0", "");
+    let sandbox = prefix("1.14.0");
     sandbox.tfenv(&["build", "--skip=source"]).fails(&["there is no source"]);
     sandbox.tfenv(&["build", "--source=."]).fails(&["has no configure.py"]);
     sandbox.tfenv(&["build", "--skip=source", "--until=source"]).fails(&["no step"]);
-    sandbox.tfenv(&["build", TREE]).fails(&["run the compile step first"]);
-    sandbox.tfenv(&["build", TREE, "--skip=compile,package"]).fails(&["run the package step first"]);
+    sandbox.tfenv(&["build", TREE]).fails(&["no Python to test the wheel in"]);
+    assert!(!sandbox.path("tree/calls").exists());
+    sandbox.tfenv(&["build", TREE, "--until=package"]).fails(&["run the compile step first"]);
+    sandbox
+        .tfenv(&["build", TREE, "--skip=preflight,compile,package"])
+        .fails(&["run the package step first"]);
     sandbox.provision("").ok();
     sandbox.tfenv(&["build"]).fails(&["has no [tensorflow]"]);
+}
+
+#[test]
+fn what_the_packer_lacks_is_named_before_the_compile() {
+    let mut sandbox = prefix("2.17.1");
+    let build = |sandbox: &Sandbox| sandbox.tfenv(&["build", TREE, "--until=package"]);
+    // An empty PATH for the check, so that it does not matter what this machine has.
+    sandbox.set("BASH_ENV", sandbox.write("no-programs", "PATH=/nowhere"));
+    build(&sandbox).fails(&["packed with programs that are not here", "patchelf", "[conda]"]);
+    sandbox.unset("BASH_ENV").set("TMPDIR", "/proc");
+    build(&sandbox).fails(&["/proc needs at least 4.00 GB", "TMPDIR"]);
+    assert!(!sandbox.path("tree/calls").exists());
+}
+
+#[test]
+fn nobuild_ends_after_bazel() {
+    let sandbox = prefix("1.14.0");
+    sandbox
+        .tfenv(&["build", TREE, "--", "--nobuild"])
+        .ok()
+        .says(&["Done: source, configure, prefetch, compile\n"]);
+}
+
+#[test]
+fn an_unoptimised_build_is_not_fortified() {
+    let sandbox = prefix("1.14.0");
+    let command = |more: &[&str]| sandbox.tfenv(&[&["build", "--dry-run", "--"], more].concat()).ok().stdout;
+    assert!(command(&["--copt", "-O0"]).contains("--copt=-U_FORTIFY_SOURCE --copt -O0 //"));
+    assert!(!command(&[]).contains("FORTIFY"));
+}
+
+#[test]
+fn the_compiler_s_noise_goes_to_the_log() {
+    let sandbox = prefix("1.14.0");
+    sandbox.write("tree/faults/1", "a.cc:1: warning: noise\n");
+    let compile = |more: &[&str]| sandbox.tfenv(&[&["build", TREE, "--until=compile"], more].concat());
+    assert!(!compile(&[]).stderr.contains("noise"));
+    assert_eq!(sandbox.read("tfenv-build/logs/compile.log"), "a.cc:1: warning: noise\n");
+    sandbox.write("tree/faults/1", "a.cc:1: warning: noise\n");
+    compile(&["--verbose"]).says(&["warning: noise"]);
+}
+
+#[test]
+fn the_disk_cache_is_the_toolchain_s_own_and_is_pruned_with_it() {
+    let sandbox = prefix("1.14.0");
+    let disk_cache = |more: &[&str]| {
+        let preview = sandbox.tfenv(&[&["build", "--dry-run"], more].concat()).ok().stdout;
+        preview.split_whitespace().find_map(|word| word.strip_prefix("--disk_cache=")).map(String::from)
+    };
+    assert_eq!(
+        [disk_cache(&["--no-disk-cache"]), disk_cache(&["--remote-cache=http://127.0.0.1"])],
+        [None, None]
+    );
+    let first = disk_cache(&[]).unwrap();
+    let entry = sandbox.write(&format!("{first}/cas/entry"), "compiled");
+    sandbox.tfenv(&["cache", "prune"]).ok();
+    assert!(entry.exists());
+
+    sandbox.provision(&(sandbox.read("manifest.toml") + "[archives.more]\npath = 'source.tar'")).ok();
+    assert_ne!(disk_cache(&[]).unwrap(), first);
+    sandbox.tfenv(&["cache", "prune"]).ok().says(&["is rid of 1 file"]);
+    assert!(!entry.exists());
 }

@@ -1,4 +1,4 @@
-use crate::support::{Sandbox, Server, fixtures, run, sha256, snapshot, text, wine_path};
+use crate::support::{Sandbox, Server, fixtures, run, sha256, snapshot, wine_path};
 use crate::{WINDOWS, project};
 
 /// A project with a served archive too, packed into `all.bundle`.
@@ -96,38 +96,15 @@ fn vendors_terms_are_asked_for_and_named() {
 }
 
 #[test]
-fn the_source_and_its_archives_come_on_request() {
-    let server = Server::start();
-    let declare = |name: &str, url: String| {
-        format!("http_archive(name = '{name}', urls = ['{url}'], sha256 = '{}')\n", sha256(name))
-    };
-    let workspace =
-        declare("eigen", server.put("eigen.zip", "eigen")) + &declare("gone", server.url("gone.zip"));
-    let source = fixtures::tar(&[("tf/configure.py", ""), ("tf/WORKSPACE", &workspace)]);
-    let here = project("[tensorflow]\nversion = '2.17.0'\npath = 'source.tar'\n");
-    here.write("source.tar", &source);
-    here.write(
-        "manifest.lock",
-        format!(
-            "version = 1\nplatform = 'linux-x86_64'\n[requested.tensorflow]\nversion = '2.17.0'\npath = 'source.tar'\n\
-             [[download]]\ntool = 'tensorflow'\nname = 'tensorflow'\nversion = '2.17.0'\nfile = 'source.tar'\n\
-             path = 'source.tar'\nsha256 = '{}'\n",
-            sha256(&source)
-        ),
-    );
-    assert_eq!(here.tfenv(&["bundle", "-o", "plain", "--json"]).ok().json()["artifacts"], 1);
-    let result = here.tfenv(&["bundle", "-o", "all", "--with-source", "--json"]).ok().json();
-    assert_eq!((&result["artifacts"], &result["unavailable"][0]), (&3.into(), &"gone".into()));
-
-    let there = Sandbox::new();
-    for bundle in ["plain", "all"] {
-        there.tfenv(&["provision", "--offline", "--bundle", text(&here.path(bundle))]).ok();
-    }
-    assert_eq!(there.read(&format!("cache/artifacts-v1/{}", sha256("eigen"))), "eigen");
-    there
-        .tfenv(&["build", "--offline", "--until", "prefetch", "--skip", "configure"])
-        .ok()
-        .says(&["Prefetched 1 of 2"]);
+fn a_bundle_for_another_platform_has_the_source_and_says_what_it_lacks() {
+    let here = project(&format!(
+        "{WINDOWS}[tensorflow]\nversion = '2.10.0'\npath = 'source.tar'\npatches = ['p']\n"
+    ));
+    here.write("source.tar", fixtures::tar(&[("tf/configure.py", "")]));
+    here.write("p", "a patch");
+    let result =
+        here.tfenv(&["bundle", "-o", "all", "--with-source", "--json"]).ok().says(&["make the bundle there"]);
+    assert_eq!(result.json()["artifacts"], 3);
     project("").tfenv(&["bundle", "-o", "b", "--with-source"]).fails(&["[tensorflow]"]);
 }
 

@@ -40,7 +40,7 @@ fn what_the_manifest_lacks_is_shown_as_skipped() {
     sandbox.tfenv(&["doctor"]).ok().says(&[
         "skipped  c++",
         "the manifest has no [gcc]",
-        "4 passed, 11 skipped",
+        "4 passed, 12 skipped",
     ]);
     let report = sandbox.tfenv(&["doctor", "--json"]).ok();
     expect(&report, "patch", "passed", "changed a file");

@@ -21,7 +21,20 @@ fn the_gpu_prefix_passes_and_nothing_is_left_behind() {
     sandbox.set("TMPDIR", sandbox.path("tmp"));
     let before = listing(&prefix);
     let report = sandbox.tfenv(&["doctor", "--json", "--prefix", text(&prefix)]).ok();
-    for name in ["path", "c++", "cuda", "bazel", "python", "java", "perl", "git", "bash", "patch", "unzip"] {
+    for name in [
+        "path",
+        "c++",
+        "cuda",
+        "bazel",
+        "python",
+        "extension",
+        "java",
+        "perl",
+        "git",
+        "bash",
+        "patch",
+        "unzip",
+    ] {
         expect(&report, name, "passed", "");
     }
     let (status, words) = if Path::new("/dev/nvidiactl").exists() {

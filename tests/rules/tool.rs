@@ -100,3 +100,24 @@ fn jobs_are_capped_by_bazel_where_it_can_and_else_by_tfenv() {
         assert_eq!(jobs_here(&lock(&sandbox)).is_some_and(|jobs| jobs >= 1), is_old);
     }
 }
+
+#[test]
+fn features_are_switched_as_the_release_does_it_and_move_no_pin() {
+    let sandbox = Sandbox::new();
+    let with = |release: &str, features: &str| manifest(LINUX, &format!("tensorflow={release}")) + features;
+    sandbox.provision(&with("1.14", "")).ok();
+    assert!(!sandbox.read(".tfenv/tfenv.bazelrc").contains("--define"));
+    sandbox.write("manifest.toml", with("1.14", "features = { aws = false, nccl = false, xla = true }"));
+    sandbox.tfenv(&["provision", "--locked"]).ok();
+    assert!(sandbox.read(".tfenv/tfenv.bazelrc").ends_with("PATH\nbuild --define=no_aws_support=true\n"));
+    assert!(sandbox.read(".tfenv/env.sh").contains("TF_ENABLE_XLA='1'"));
+
+    sandbox.provision(&with("1.11", "features.aws = false")).ok();
+    let script = sandbox.read(".tfenv/env.sh");
+    assert!(script.contains("TF_NEED_AWS='0'") && script.contains("TF_NEED_GCP='1'"));
+    sandbox
+        .provision(&with("1.12", "features.aws = false"))
+        .fails(&["`aws` cannot be set", "manifest.toml:4"]);
+    sandbox.provision(&with("2.10", "features.kafka = true")).fails(&["`kafka` cannot be set"]);
+    sandbox.provision(&with("2.10", "features.s3 = true")).fails(&["s3", "aws"]);
+}

@@ -12,15 +12,21 @@ const FILE: &str = "bazel-0.24.1-linux-x86_64";
 
 /// The path of the program, which is fetched once.
 pub fn path() -> PathBuf {
-    let folder = from_ci("TFENV_TEST_DIR");
-    let program = folder.join(FILE);
+    release("0.24.1")
+}
+
+/// The same for any release from 0.17.2 to 2.1.0.
+pub fn release(version: &str) -> PathBuf {
+    let (folder, file) = (from_ci("TFENV_TEST_DIR"), format!("bazel-{version}-linux-x86_64"));
+    let program = folder.join(&file);
     if !program.exists() {
         std::fs::create_dir_all(&folder).unwrap();
         let scratch = tempfile::tempdir_in(&folder).unwrap();
-        let script =
-            "npm pack --silent @bazel/bazel-linux_x64@0.24.1 && tar -xf ./*.tgz && chmod +x package/bazel-*";
-        run(Command::new("sh").args(["-c", script]).current_dir(&scratch)).ok();
-        std::fs::rename(scratch.path().join("package").join(FILE), &program).unwrap();
+        let script = format!(
+            "npm pack --silent @bazel/bazel-linux_x64@{version} && tar -xf ./*.tgz && chmod +x package/bazel-*"
+        );
+        run(Command::new("sh").args(["-c", &script]).current_dir(&scratch)).ok();
+        std::fs::rename(scratch.path().join("package").join(file), &program).unwrap();
     }
     program
 }

@@ -13,7 +13,9 @@ use self::projects::Projects;
 use self::provider::{Need, Node, Provider};
 use self::target::Target;
 use super::Resolver;
+use crate::check::{self, Part, RunTimeNeeds};
 use crate::error::problem;
+use crate::fetch::Fetcher;
 use crate::fetch::settings::DEFAULT_INDEX;
 use crate::lock::{Lock, Wheel};
 use crate::manifest::{Manifest, PythonTable};
@@ -32,17 +34,9 @@ pub fn resolve(resolver: &Resolver<'_>, lock: &Lock) -> Result<Vec<Wheel>> {
     let (Some(table), Some(python)) = (&manifest.python, Interpreter::of(lock)) else {
         return Ok(Vec::new());
     };
-    let index = table.index.as_deref().unwrap_or(DEFAULT_INDEX).trim_end_matches('/');
+    let index = index_of(table);
     let is_kept = |wheel: &&Wheel| wheel.index == index && !update.releases(&["python", &wheel.name]);
     let kept: Vec<_> = previous.wheels.iter().filter(is_kept).collect();
-    let inputs = |lock: &Lock| {
-        let glibc = lock.requested.get("gcc").and_then(|gcc| gcc.get("glibc")).cloned();
-        (
-            ["python", "tensorflow"].map(|table| lock.requested.get(table).cloned()),
-            Interpreter::of(lock),
-            glibc,
-        )
-    };
     if inputs(lock) == inputs(previous) && kept.len() == previous.wheels.len() {
         return Ok(previous.wheels.clone());
     }
@@ -50,26 +44,80 @@ pub fn resolve(resolver: &Resolver<'_>, lock: &Lock) -> Result<Vec<Wheel>> {
     let target = Target::new(manifest, &python)?;
     ui::status(format_args!("Resolving wheels for {}", target.description));
     let wishes = wishes(manifest, table, &python, &target)?;
-    let wanted: Vec<_> = wishes.iter().map(|wish| wish.need.clone()).collect();
     let projects = Projects::new(fetcher, index, &target, kept);
-    let provider = Provider {
-        projects: &projects,
-        wanted: &wanted,
-        without_dependencies: wishes
-            .iter()
-            .filter(|w| w.keys[1] == "no-deps")
-            .map(|w| w.need.name.clone())
-            .collect(),
-        prerelease_allowed: Default::default(),
-        lacking_wheels: Default::default(),
-    };
-    provider.prepare(&wanted)?;
+    let wanted: Vec<_> = wishes.iter().map(|wish| wish.need.clone()).collect();
+    let no_deps = wishes.iter().filter(|wish| wish.keys[1] == "no-deps").map(|wish| wish.need.name.clone());
+    let provider = Provider::new(&projects, &wanted, no_deps.collect())?;
     for wish in &wishes {
         check_has_wheel(manifest, wish, &provider)?;
     }
-    let solution = pubgrub::resolve(&provider, Node::Manifest, Version::new([0]))
-        .map_err(|error| unsolvable(manifest, error, &provider))?;
+    solve(manifest, &provider)
+}
 
+/// What the built wheel needs besides the venv's packages, or in their place where those do not fit.
+/// Pins among `previous` stay if they can.
+pub fn test_packages(
+    manifest: &Manifest,
+    lock: &Lock,
+    previous: &[Wheel],
+    fetcher: &Fetcher,
+) -> Result<Vec<Wheel>> {
+    let (Some(table), Some(python), Some(release)) =
+        (&manifest.python, Interpreter::of(lock), Part::Tensorflow.locked(lock))
+    else {
+        return Ok(Vec::new());
+    };
+    let target = Target::new(manifest, &python)?;
+    ui::status("Resolving the packages that the built wheel is tested with");
+    let RunTimeNeeds { requirements, source_archives } = check::run_time_needs(&release);
+    let mut wanted = Vec::new();
+    for text in requirements {
+        let requirement: Requirement = text.parse()?;
+        wanted.extend(Need::new(&requirement).filter(|_| requirement.evaluate_markers(&target.markers, &[])));
+    }
+    let index = index_of(table);
+    let kept = lock.wheels.iter().chain(previous).filter(|wheel| wheel.index == index).collect();
+    let mut projects = Projects::new(fetcher, index, &target, kept);
+    projects.source_archives = source_archives;
+    let mut wheels =
+        solve(manifest, &Provider::new(&projects, &wanted, source_archives.iter().cloned().collect())?)?;
+    wheels.retain(|wheel| !lock.wheels.contains(wheel));
+    Ok(wheels)
+}
+
+/// [`test_packages`] for a new lock. The prefix can do without them, so a failure is left for `build` to meet.
+pub fn pin_test_packages(resolver: &Resolver<'_>, lock: &Lock) -> Vec<Wheel> {
+    let Resolver { manifest, previous, update, fetcher, .. } = resolver;
+    let is_kept = |wheel: &&Wheel| !update.releases(&["python", &wheel.name]);
+    let kept: Vec<_> = previous.test_packages.iter().filter(is_kept).cloned().collect();
+    let is_settled =
+        kept == previous.test_packages && inputs(lock) == inputs(previous) && lock.wheels == previous.wheels;
+    if is_settled && !kept.is_empty() {
+        return kept;
+    }
+    test_packages(manifest, lock, &kept, fetcher).unwrap_or_else(|error| {
+        ui::warn(format_args!(
+            "the packages that `tfenv build` tests the wheel with are not locked: {error:#}"
+        ));
+        Vec::new()
+    })
+}
+
+fn index_of(table: &PythonTable) -> &str {
+    table.index.as_deref().unwrap_or(DEFAULT_INDEX).trim_end_matches('/')
+}
+
+/// All of a lock that can move its Python pins.
+fn inputs(lock: &Lock) -> impl PartialEq {
+    let glibc = lock.requested.get("gcc").and_then(|gcc| gcc.get("glibc")).cloned();
+    let tables = ["python", "tensorflow"].map(|table| lock.requested.get(table).cloned());
+    (tables, Interpreter::of(lock), Part::Tensorflow.locked(lock), glibc)
+}
+
+fn solve(manifest: &Manifest, provider: &Provider<'_>) -> Result<Vec<Wheel>> {
+    let projects = provider.projects;
+    let solution = pubgrub::resolve(provider, Node::Manifest, Version::new([0]))
+        .map_err(|error| unsolvable(manifest, error, provider))?;
     let mut wheels = Vec::new();
     for (node, version) in solution {
         let Node::Package(name, None) = node else { continue };
@@ -78,7 +126,7 @@ pub fn resolve(resolver: &Resolver<'_>, lock: &Lock) -> Result<Vec<Wheel>> {
         let sha256 = projects.sha256(&project, file)?;
         let size =
             projects.kept.iter().find(|wheel| wheel.sha256 == sha256).map_or(file.size, |wheel| wheel.size);
-        let (name, version, index) = (name.to_string(), version.to_string(), index.to_owned());
+        let (name, version, index) = (name.to_string(), version.to_string(), projects.index.to_owned());
         wheels.push(Wheel { name, version, index, file: file.name.clone(), sha256, size });
     }
     wheels.sort_by(|a, b| a.name.cmp(&b.name));

@@ -42,6 +42,8 @@ pub struct Projects<'a> {
     pub target: &'a Target,
     /// Pins to keep if they still fit.
     pub kept: Vec<&'a Wheel>,
+    /// Projects without dependencies whose source archive counts as a wheel, where a version has none.
+    pub source_archives: &'a [PackageName],
     projects: Memo<PackageName, Project>,
     metadata: Memo<String, ResolutionMetadata>,
     hashes: Memo<String, Sha256>,
@@ -54,6 +56,7 @@ impl<'a> Projects<'a> {
             index,
             target,
             kept,
+            source_archives: &[],
             projects: Memo::new(),
             metadata: Memo::new(),
             hashes: Memo::new(),
@@ -62,6 +65,10 @@ impl<'a> Projects<'a> {
 
     pub fn is_kept(&self, file: &ListedFile) -> bool {
         self.kept.iter().any(|wheel| wheel.file == file.name)
+    }
+
+    fn suits_python(&self, file: &ListedFile) -> bool {
+        file.requires_python.as_ref().is_none_or(|range| range.contains(&self.target.version))
     }
 
     pub fn get(&self, name: &PackageName) -> Result<Arc<Project>> {
@@ -75,15 +82,24 @@ impl<'a> Projects<'a> {
                     let extension = SourceDistExtension::from_path(&file.name).ok();
                     let source =
                         extension.and_then(|kind| SourceDistFilename::parse(&file.name, kind, name).ok());
-                    releases.extend(source.map(|source| source.version));
+                    let Some(SourceDistFilename { version, .. }) = source else { continue };
+                    if self.source_archives.contains(name) && self.suits_python(file) {
+                        ranked.push((
+                            (self.is_kept(file), !file.is_yanked, None, None),
+                            version.clone(),
+                            file.clone(),
+                        ));
+                    }
+                    releases.insert(version);
                     continue;
                 };
                 releases.insert(wheel.version.clone());
                 if let TagCompatibility::Compatible(priority) = wheel.compatibility(&self.target.tags)
                     && wheel.name == *name
-                    && file.requires_python.as_ref().is_none_or(|range| range.contains(&self.target.version))
+                    && self.suits_python(file)
                 {
-                    let rank = (self.is_kept(file), !file.is_yanked, priority, wheel.build_tag().cloned());
+                    let rank =
+                        (self.is_kept(file), !file.is_yanked, Some(priority), wheel.build_tag().cloned());
                     ranked.push((rank, wheel.version, file.clone()));
                 }
             }

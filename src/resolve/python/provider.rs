@@ -77,7 +77,18 @@ pub struct Provider<'a> {
     pub lacking_wheels: Mutex<BTreeSet<PackageName>>,
 }
 
-impl Provider<'_> {
+impl<'a> Provider<'a> {
+    pub fn new(
+        projects: &'a Projects<'a>,
+        wanted: &'a [Need],
+        without_dependencies: HashSet<PackageName>,
+    ) -> Result<Self> {
+        let (prerelease_allowed, lacking_wheels) = Default::default();
+        let provider = Self { projects, wanted, without_dependencies, prerelease_allowed, lacking_wheels };
+        provider.prepare(wanted)?;
+        Ok(provider)
+    }
+
     /// The kept pin if it fits, and otherwise the newest version that pip would consider.
     pub fn best(&self, name: &PackageName, project: &Project, range: &Ranges<Version>) -> Option<Version> {
         let mut fitting = project.wheels.iter().rev().filter(|(version, _)| range.contains(*version));

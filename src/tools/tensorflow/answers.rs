@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::settings;
+use super::{features, settings};
 use crate::check::{Part, Stack};
 use crate::env::Environment;
 use crate::manifest::Version;
@@ -21,6 +21,9 @@ pub fn default_capabilities(stack: &Stack) -> Vec<String> {
 
 pub fn set(site: &mut Site<'_>, stack: &Stack) -> Result<()> {
     for (name, value) in settings::of(stack).flat_map(|setting| &setting.variables) {
+        site.env.set(name, value);
+    }
+    for (name, value) in features::switches(site.manifest, stack).flat_map(|switch| &switch.variables) {
         site.env.set(name, value);
     }
     let is_before = |release: &[u32]| stack.get(Part::Tensorflow).is_some_and(|v| v.is_before(release));
@@ -65,6 +68,10 @@ fn set_cuda_folders(site: &mut Site<'_>) {
     let mut roots: Vec<_> = site.env.get("CUDA_PATH").map(String::from).into_iter().collect();
     if roots == [site.env.in_prefix("conda")] && site.has(CONDA_TARGET) {
         roots.push(site.env.in_prefix(CONDA_TARGET));
+    }
+    // The wheel holds no path of the prefix, so XLA is told where libdevice is.
+    if let Some(root) = roots.first().filter(|_| !site.platform().is_windows()) {
+        site.env.set("XLA_FLAGS", format!("--xla_gpu_cuda_data_dir={root}"));
     }
     if !roots.is_empty() {
         site.env.set("CUDA_TOOLKIT_PATH", roots.join(","));

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::settings;
+use super::{features, settings};
 use crate::check::{Part, Stack};
 use crate::env::PREFIX;
 use crate::location::Location;
@@ -73,11 +73,14 @@ pub fn render(site: &Site<'_>, stack: &Stack) -> Result<String> {
         value => Some(format!("{name}={}", site.platform().pick(value.clone(), value.replace('\\', "/")))),
     };
     let jobs = format!("HOST_RAM*{}", 1.0 / f64::from(MEGABYTES_PER_JOB));
+    let of_features = features::switches(site.manifest, stack).flat_map(|switch| &switch.flags);
+    let flags: Vec<_> =
+        settings::of(stack).flat_map(|setting| &setting.flags).chain(of_features).cloned().collect();
     let context = minijinja::context! {
         output_root => output_root(site.manifest, site.location)?,
         variables => PASSED.iter().filter_map(assignment).collect::<Vec<_>>(),
         jobs => knows_host_ram(stack.get(Part::Bazel)).then_some(jobs),
-        flags => settings::of(stack).flat_map(|setting| setting.flags.clone()).collect::<Vec<_>>(),
+        flags => flags,
     };
     templates::render(include_str!("../../../templates/tfenv.bazelrc.j2"), context)
 }

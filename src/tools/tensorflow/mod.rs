@@ -2,6 +2,8 @@
 
 mod answers;
 mod bazelrc;
+pub mod features;
+pub mod fixes;
 mod settings;
 
 use anyhow::Result;
@@ -18,7 +20,7 @@ use crate::manifest::{Manifest, Source, ToolTable, Version};
 use crate::platform::Platform;
 use crate::refuse;
 use crate::resolve::Resolver;
-use crate::unpack::FileInfo;
+use crate::unpack::{FileInfo, names};
 
 const NAME: &str = "tensorflow";
 const ARCHIVES: &str = "https://github.com/tensorflow/tensorflow/archive";
@@ -26,6 +28,18 @@ const ARCHIVES: &str = "https://github.com/tensorflow/tensorflow/archive";
 /// The release's source archive, which is pinned but not installed.
 pub fn source(lock: &Lock) -> Option<&Download> {
     lock.downloads_of(NAME).next()
+}
+
+/// The user's patches, in the order in which they apply.
+pub fn patches(lock: &Lock) -> impl Iterator<Item = &Download> {
+    lock.downloads_of(NAME).skip(1)
+}
+
+fn pin_patch(resolver: &Resolver<'_>, written: &str) -> Result<Download> {
+    let path = written.replace('\\', "/");
+    let (sha256, size) = resolver.pin_file(&[NAME, "patches", written], None, Some(&path), None)?;
+    let file = names::split(&path).1.to_owned();
+    Ok(Download { name: path.clone(), file, path: Some(path), sha256, size, ..Download::default() })
 }
 
 /// The release that `wanted` stands for: the catalogue's newest, or else "2.21.0" for "2.21".
@@ -55,7 +69,9 @@ impl Tool for Tensorflow {
         if manifest.cuda.as_ref().is_none_or(|cuda| cuda.version.is_some()) {
             table.compute_capabilities.clear();
         }
-        Ok(toml::Table::try_from(table)?)
+        let mut request = toml::Table::try_from(table)?;
+        request.remove("features");
+        Ok(request)
     }
 
     fn default_source(&self, _: &Manifest, _: &ToolTable) -> Source {
@@ -94,7 +110,7 @@ impl Tool for Tensorflow {
             resolver.pin_file(&[NAME], urls.first().map(url::Url::as_str), path.as_deref(), known)?;
         let own_name = path.as_deref().or(table.url.as_ref().and(urls.first()).map(url::Url::path));
         let file = own_name.and_then(|name| name.rsplit('/').next()).filter(|name| !name.is_empty());
-        Ok(vec![Download {
+        let source = Download {
             name: NAME.to_owned(),
             file: file.map_or_else(|| format!("{NAME}-{version}.tar.gz"), String::from),
             size: size.or(entry.and_then(|entry| entry.size)),
@@ -104,7 +120,9 @@ impl Tool for Tensorflow {
             path,
             sha256,
             ..Download::default()
-        }])
+        };
+        let patches = manifest.tensorflow.iter().flat_map(|table| &table.patches);
+        [Ok(source)].into_iter().chain(patches.map(|patch| pin_patch(resolver, patch))).collect()
     }
 
     /// TensorFlow splits lists of paths at commas, globs them, and puts them unquoted into commands.

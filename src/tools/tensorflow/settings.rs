@@ -36,7 +36,10 @@ mod tests {
     fn nccl_is_off_only_where_it_cannot_build() {
         let stack = Stack::written(&Manifest::load("tf1.15-linux-gpu".as_ref()).unwrap());
         let flags = |stack: &Stack| of(stack).flat_map(|setting| setting.flags.clone()).collect::<String>();
-        assert_eq!(flags(&stack), "");
-        assert_eq!(flags(&stack.with(Part::Cuda, &"10.2".parse().unwrap())), "--define=no_nccl_support=true");
+        assert!(!flags(&stack).contains("nccl"));
+        assert!(
+            flags(&stack.with(Part::Cuda, &"10.2".parse().unwrap()))
+                .contains("--define=no_nccl_support=true")
+        );
     }
 }

@@ -7,3 +7,4 @@ cat > .tf_configure.bazelrc <<END
 build --action_env PYTHON_BIN_PATH="$PYTHON_BIN_PATH"
 build:opt --copt=$CC_OPT_FLAGS
 END
+cp -r "$("$PYTHON_BIN_PATH" -c "import sysconfig; print(sysconfig.get_path('include'))")/." tensorflow/python/include

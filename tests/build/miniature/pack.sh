@@ -10,6 +10,11 @@ mkdir "$stage/tensorflow" "$info"
 cp "${2:-bazel-bin/$here/libdot.so}" "${3:-$here/__init__.py}" "$stage/tensorflow"
 printf 'Metadata-Version: 2.1\nName: tensorflow\nVersion: 0.1\nRequires-Dist: protobuf\n' > "$info/METADATA"
 printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-linux_x86_64\n' > "$info/WHEEL"
-: > "$info/RECORD"
+for file in $(cd "$stage" && find ./* -type f | cut -c3-); do
+    hash=$(sha256sum "$stage/$file" | cut -c-64 | tr a-f A-F | basenc -d --base16 | basenc --base64url | tr -d =)
+    echo "$file,sha256=$hash,$(wc -c < "$stage/$file")"
+done > "$stage.record"
+echo "${info##*/}/RECORD,," >> "$stage.record"
+mv "$stage.record" "$info/RECORD"
 (cd "$stage" && zip -qr "$wheel" .)
 rm -rf "$stage"

@@ -2,6 +2,7 @@ cc_binary(
     name = "libdot.so",
     srcs = ["dot.cc"],
     linkshared = True,
+    visibility = ["//visibility:public"],
     deps = ["@arithmetic"],
 )
 
