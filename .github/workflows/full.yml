@@ -16,5 +16,5 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      # As root, for debootstrap and Buildah.
-      - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" ci/full
+      # As root, for debootstrap and Buildah. Vendors' files may not be redistributed.
+      - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" TFENV_TEST_NO_VENDOR_DATA=1 ci/full

@@ -16,8 +16,8 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      # As root, since Ubuntu gives other users no network namespaces.
-      - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" ci/test
+      # As root, since Ubuntu gives other users no network namespaces. Vendors' files may not be redistributed.
+      - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" TFENV_TEST_NO_VENDOR_DATA=1 ci/test
 
   windows:
     runs-on: windows-2022

@@ -6,9 +6,10 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 
 use super::options::{Global, PrefixArg};
-use crate::build::{self, Options, Remote, Step, Target};
-use crate::toolchain::Toolchain;
-use crate::{files, refuse};
+use crate::base::files;
+use crate::prefix::toolchain::Toolchain;
+use crate::refuse;
+use crate::tensorflow::build::{self, Options, Remote, Step, Target};
 
 #[derive(Args)]
 pub struct Build {

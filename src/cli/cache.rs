@@ -6,10 +6,10 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 
 use super::options::Global;
+use crate::base::ui::{self, Bytes};
 use crate::fetch::cache::InUse;
-use crate::lock::Lock;
+use crate::model::lock::Lock;
 use crate::prefix::Prefix;
-use crate::ui::{self, Bytes};
 
 #[derive(Args)]
 pub struct Cache {

@@ -8,10 +8,12 @@ use anyhow::Result;
 use clap::Args;
 
 use super::options::{Global, PrefixArg};
-use crate::doctor::{self, Status};
-use crate::error::Advise;
-use crate::toolchain::Toolchain;
-use crate::{explain, imports, refuse, ui};
+use crate::base::error::Advise;
+use crate::base::ui;
+use crate::commands::doctor::{self, Status, imports};
+use crate::prefix::toolchain::Toolchain;
+use crate::refuse;
+use crate::tensorflow::explain;
 
 #[derive(Args)]
 pub struct Doctor {

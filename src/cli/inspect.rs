@@ -5,13 +5,13 @@ use clap::Args;
 use serde_json::json;
 
 use super::options::{Global, PrefixArg};
-use crate::licenses::Acceptance;
-use crate::lock::Lock;
+use crate::base::ui::{self, Bytes};
+use crate::commands::provision::{self, Provision};
+use crate::model::licenses::Acceptance;
+use crate::model::lock::Lock;
 use crate::prefix::tree::Tree;
 use crate::prefix::verify::{self, Damage};
-use crate::provision::{self, Provision};
 use crate::refuse;
-use crate::ui::{self, Bytes};
 
 #[derive(Args)]
 pub struct List {
@@ -45,7 +45,13 @@ impl List {
         let mut listed = Vec::new();
         for p in packages {
             listed.push(json!({ "group": p.group, "name": p.name, "version": p.version, "sha256": p.artifacts.first(), "files": p.files, "bytes": p.bytes }));
-            rows.push([p.group, p.name, p.version, p.files.to_string(), Bytes(p.bytes).to_string()]);
+            rows.push([
+                p.group.to_string(),
+                p.name,
+                p.version,
+                p.files.to_string(),
+                Bytes(p.bytes).to_string(),
+            ]);
         }
         global.print(&listed, ui::table(&rows))
     }
@@ -68,7 +74,7 @@ impl Verify {
         let ours = (self.repair && is_prefix).then(|| prefix.take()).transpose()?;
         let receipt = if self.repair { prefix.installed()? } else { prefix.usable()?.0 };
         let inventory = prefix.inventory()?;
-        let tree = Tree::merge(receipt.platform, &inventory)?;
+        let tree = Tree::merge(receipt.platform.os(), &inventory)?;
         let damage = verify::damage(&prefix.root, &tree)?;
         let (location, has_moved) = prefix.location(&receipt)?;
         let repairs = self.repair && (has_moved || !damage.is_empty());

@@ -8,17 +8,21 @@ use anyhow::Result;
 use clap::Args;
 
 use super::options::{Global, ManifestArg};
-use crate::bundle::Bundle;
-use crate::document::Document;
+use crate::base::document::Document;
+use crate::base::files;
+use crate::base::ui::{self, Bytes};
+use crate::commands::bundle::Bundle;
+use crate::commands::lock;
+use crate::commands::provision::{self, Summary};
 use crate::fetch::Fetcher;
-use crate::licenses::Acceptance;
-use crate::location::Location;
-use crate::manifest::{DEFAULT_FILE, Manifest};
+use crate::model::licenses::Acceptance;
+use crate::model::location::Location;
+use crate::model::manifest::{DEFAULT_FILE, Manifest};
+use crate::model::platform::Platform;
 use crate::prefix::Prefix;
-use crate::provision::{self, Summary};
-use crate::resolve::{self, Update};
-use crate::ui::{self, Bytes};
-use crate::{check, files, lock, refuse};
+use crate::refuse;
+use crate::sources::Update;
+use crate::tensorflow::rules;
 
 #[derive(Args)]
 pub struct Lock {
@@ -32,22 +36,22 @@ pub struct Lock {
 impl Lock {
     pub fn run(self, global: &Global) -> Result<()> {
         let manifest = self.manifest.load()?;
-        check::enforce(&manifest)?;
+        rules::enforce(&manifest)?;
         let update = match self.update {
             None => Update::Nothing,
             Some(names) if names.is_empty() => Update::Everything,
             Some(names) => Update::Only(names),
         };
-        let document = lock::Lock::find(&manifest)?;
-        let old = document.as_ref().map(lock::Lock::parse).transpose()?;
-        let new = resolve::resolve(&manifest, old.as_ref(), &update, &global.fetcher()?, &global.catalog()?)?;
+        let document = crate::model::lock::Lock::find(&manifest)?;
+        let old = document.as_ref().map(crate::model::lock::Lock::parse).transpose()?;
+        let new = lock::resolve(&manifest, old.as_ref(), &update, &global.fetcher()?, &global.catalog()?)?;
         let path = &manifest.lock_path;
         if old.as_ref() != Some(&new) || !path.exists() {
             files::write_atomically(path, new.to_text()?)?;
         }
 
         let (before, after): (BTreeSet<_>, BTreeSet<_>) =
-            (old.iter().flat_map(lock::Lock::pins).collect(), new.pins().collect());
+            (old.iter().flat_map(crate::model::lock::Lock::pins).collect(), new.pins().collect());
         let (added, removed): (Vec<_>, Vec<_>) =
             (after.difference(&before).collect(), before.difference(&after).collect());
         let mut rows: Vec<_> =
@@ -55,7 +59,7 @@ impl Lock {
         rows.sort_by_key(|(_, pin)| (pin.group, pin.name));
         let rows: Vec<_> = rows
             .iter()
-            .map(|(sign, pin)| [*sign, pin.group, pin.name, pin.version].map(String::from))
+            .map(|(sign, pin)| [*sign, &pin.group.to_string(), pin.name, pin.version].map(String::from))
             .collect();
         let text =
             format!("{}{} pins {}\n", ui::table(&rows), path.display(), ui::count(after.len(), "file"));
@@ -95,11 +99,15 @@ impl Provision {
             (None, Some(bundle)) => bundle.manifest(self.prefix.is_some())?,
             (name, _) => Manifest::load(name.as_deref().unwrap_or(DEFAULT_FILE.as_ref()))?,
         };
+        // A prefix for another machine may be made anywhere.
+        if self.runs_at.is_none() {
+            Platform::host()?;
+        }
         let prefix = Prefix { root: Location::root_for(&manifest, self.prefix.as_deref())? };
         let location = Location::new(manifest.target(), prefix.root.clone(), self.runs_at.as_deref())?;
         let document = match &bundle {
             Some(bundle) => Some(bundle.lock_for(&manifest)?),
-            None => lock::Lock::find(&manifest)?,
+            None => crate::model::lock::Lock::find(&manifest)?,
         };
         // Also for a prefix that is up to date: `verify --repair` and `build` read the cache.
         if let Some(bundle) = bundle.filter(|_| !self.dry_run) {
@@ -114,7 +122,7 @@ impl Provision {
             return global.print(&summary, format_args!("{} is up to date\n", location.root.display()));
         }
 
-        check::enforce(&manifest)?;
+        rules::enforce(&manifest)?;
         provision::check(&manifest, &location)?;
         prefix.check_claimable()?;
         let fetcher = global.fetcher()?;
@@ -176,22 +184,20 @@ pub fn current_lock(
     locked: bool,
     fetcher: &Fetcher,
     global: &Global,
-) -> Result<(lock::Lock, LockText)> {
+) -> Result<(crate::model::lock::Lock, LockText)> {
     let path = manifest.lock_path.display();
-    let old = document.as_ref().map(lock::Lock::parse).transpose()?;
-    let unanswered =
-        old.as_ref().map(|old| resolve::unanswered(manifest, old)).transpose()?.unwrap_or_default();
+    let old = document.as_ref().map(crate::model::lock::Lock::parse).transpose()?;
+    let outdated = old.as_ref().map(|old| lock::outdated(manifest, old)).transpose()?.unwrap_or_default();
     match (old, document) {
-        (Some(old), Some(document)) if unanswered.is_empty() => {
+        (Some(old), Some(document)) if outdated.is_empty() => {
             Ok((old, LockText { text: document.text, is_new: false }))
         }
         (None, _) if locked => refuse!("--locked needs {path}, which does not exist"; "run `tfenv lock`"),
         _ if locked => {
-            refuse!("{path} does not match the manifest in: {}", unanswered.join(", "); "run `tfenv lock`, or leave out --locked")
+            refuse!("{path} does not match the manifest in: {}", outdated.join(", "); "run `tfenv lock`, or leave out --locked")
         }
         (old, _) => {
-            let lock =
-                resolve::resolve(manifest, old.as_ref(), &Update::Nothing, fetcher, &global.catalog()?)?;
+            let lock = lock::resolve(manifest, old.as_ref(), &Update::Nothing, fetcher, &global.catalog()?)?;
             let text = lock.to_text()?;
             Ok((lock, LockText { text, is_new: true }))
         }

@@ -2,9 +2,9 @@
 
 mod build;
 mod cache;
-mod carry;
 mod diagnose;
-mod enter;
+mod environment;
+mod export;
 mod inspect;
 mod install;
 mod options;
@@ -16,8 +16,8 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::options::Global;
-use crate::manifest::Manifest;
-use crate::{error, ui};
+use crate::base::{error, ui};
+use crate::model::manifest::Manifest;
 
 /// Installs a pinned, checksummed toolchain for building TensorFlow into one folder, with no admin rights.
 #[derive(Parser)]
@@ -40,11 +40,11 @@ enum Command {
     /// Pin every download of the manifest in NAME.lock beside it
     Lock(install::Lock),
     /// Run a command in the prefix's environment
-    Run(enter::Run),
+    Run(environment::Run),
     /// Start a shell in the prefix's environment
-    Shell(enter::Shell),
+    Shell(environment::Shell),
     /// Print a script that enters the prefix's environment
-    Env(enter::Env),
+    Env(environment::Env),
     /// Prove that the toolchain compiles and runs things
     Doctor(diagnose::Doctor),
     /// Build TensorFlow from source into a tested wheel
@@ -52,11 +52,11 @@ enum Command {
     /// Name the root cause in the log of a failed build
     Explain(diagnose::Explain),
     /// Pack the manifest, its lock and every download into one file, for a machine with no network
-    Bundle(carry::Bundle),
+    Bundle(export::Bundle),
     /// Write, and optionally build, a VM or container image with the prefix in it
-    Image(carry::Image),
+    Image(export::Image),
     /// Print a CycloneDX bill of materials for the lock
-    Sbom(carry::Sbom),
+    Sbom(export::Sbom),
     /// Show what is installed
     List(inspect::List),
     /// Check every installed file against its hash

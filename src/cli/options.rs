@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 
-use crate::catalog::Catalog;
+use crate::base::files;
+use crate::base::machine::variable;
+use crate::base::ui::{self, Verbosity};
 use crate::fetch::Fetcher;
-use crate::fetch::settings::{Config, Settings, variable};
-use crate::files;
-use crate::location::Location;
-use crate::manifest::{DEFAULT_FILE, DEFAULT_PREFIX, Manifest};
+use crate::fetch::settings::{Config, Settings};
+use crate::model::catalog::Catalog;
+use crate::model::location::Location;
+use crate::model::manifest::{DEFAULT_FILE, DEFAULT_PREFIX, Manifest};
 use crate::prefix::Prefix;
-use crate::ui::{self, Verbosity};
 
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]

@@ -6,10 +6,11 @@ use anyhow::Result;
 use clap::Args;
 
 use super::options::{Global, ManifestArg};
-use crate::check::{self, Severity, init};
-use crate::manifest::{DEFAULT_FILE, Version};
-use crate::platform::Platform;
-use crate::{files, refuse, ui};
+use crate::base::{files, ui};
+use crate::model::manifest::{DEFAULT_FILE, Version};
+use crate::model::platform::Platform;
+use crate::refuse;
+use crate::tensorflow::rules::{self, Severity, init};
 
 #[derive(Args)]
 pub struct Init {
@@ -19,14 +20,15 @@ pub struct Init {
     /// Build with CUDA
     #[arg(long)]
     gpu: bool,
-    /// The system to build on
-    #[arg(long, default_value_t = Platform::HOST)]
-    platform: Platform,
+    /// The system to build on [default: this machine's]
+    #[arg(long)]
+    platform: Option<Platform>,
 }
 
 impl Init {
     pub fn run(self, global: &Global) -> Result<()> {
         let Self { tensorflow, gpu, platform } = self;
+        let platform = platform.map_or_else(Platform::host, Ok)?;
         let capabilities = if gpu { init::local_capabilities() } else { Vec::new() };
         let request = init::Request { tensorflow, platform, gpu, capabilities };
         let init::Draft { text, unobtainable } = init::draft(&request, &global.catalog()?)?;
@@ -56,8 +58,8 @@ pub struct Check {
 impl Check {
     pub fn run(self, global: &Global) -> Result<()> {
         let manifest = self.manifest.load()?;
-        let findings = check::findings(&manifest)?;
-        let verdict = check::verdict(&manifest, &findings);
+        let findings = rules::findings(&manifest)?;
+        let verdict = rules::verdict(&manifest, &findings);
         let mut text: String = findings.iter().map(|finding| format!("{finding}\n\n")).collect();
         if verdict.is_ok() {
             let warnings = findings.iter().filter(|finding| finding.severity == Severity::Warning).count();

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::digest::Sha256;
-use crate::files::{self, FileLock, if_present};
+use crate::base::digest::Sha256;
+use crate::base::files::{self, FileLock, if_present};
 
 /// Verified downloads, named by their hash.
 const ARTIFACTS: &str = "artifacts-v1";

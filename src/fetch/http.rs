@@ -9,9 +9,11 @@ use reqwest::blocking::{Client, Response};
 use reqwest::header::{self, HeaderMap, HeaderName};
 use url::Url;
 
-use super::settings::{Settings, variable};
-use crate::error::{Advise, advice, problem};
-use crate::ui;
+use super::settings::Settings;
+use crate::base::error::{Advise, advice, problem};
+use crate::base::machine::variable;
+use crate::base::secrets::shown;
+use crate::base::ui;
 
 /// How long a connection may stay silent. A slow download has no deadline.
 const IDLE_SECONDS: u64 = 60;
@@ -23,18 +25,18 @@ const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
 /// Why an attempt at one address failed, and so what to do next.
 pub enum Failure {
     /// Try it again, after the server's `Retry-After` if it gave one.
-    Passing(anyhow::Error, Option<Duration>),
-    /// As `Passing`, but more has been received than ever before, so the count of rounds restarts.
-    Partway(anyhow::Error),
+    Transient(anyhow::Error, Option<Duration>),
+    /// As `Transient`, but more has been received than ever before, so the count of rounds restarts.
+    Interrupted(anyhow::Error),
     /// This address will not do.
-    Lasting(anyhow::Error),
+    Permanent(anyhow::Error),
     /// No address would do: the fault is on this machine.
     Local(anyhow::Error),
 }
 
 impl Failure {
-    pub fn passing(error: impl Into<anyhow::Error>) -> Self {
-        Self::Passing(error.into(), None)
+    pub fn transient(error: impl Into<anyhow::Error>) -> Self {
+        Self::Transient(error.into(), None)
     }
 
     pub fn local(error: impl Into<anyhow::Error>) -> Self {
@@ -95,20 +97,21 @@ pub fn get(
         let status = response.status();
         if status.is_server_error() || matches!(status.as_u16(), 408 | 429) {
             let wait = text_of(response.headers(), header::RETRY_AFTER).and_then(retry_after);
-            return Err(Failure::Passing(anyhow!("the server answered {status}"), wait));
+            return Err(Failure::Transient(anyhow!("the server answered {status}"), wait));
         }
         let Some(location) =
             text_of(response.headers(), header::LOCATION).filter(|_| status.is_redirection())
         else {
             return Ok(response);
         };
-        let next = url.join(location).context("the server redirects to no URL").map_err(Failure::Lasting)?;
+        let next =
+            url.join(location).context("the server redirects to no URL").map_err(Failure::Permanent)?;
         if url.scheme() == "https" && next.scheme() != "https" {
-            return Err(Failure::Lasting(anyhow!("the server redirects from HTTPS to {}", shown(&next))));
+            return Err(Failure::Permanent(anyhow!("the server redirects from HTTPS to {}", shown(&next))));
         }
         url = next;
     }
-    Err(Failure::Lasting(anyhow!("the server redirects more than {MAX_REDIRECTS} times")))
+    Err(Failure::Permanent(anyhow!("the server redirects more than {MAX_REDIRECTS} times")))
 }
 
 fn retry_after(text: &str) -> Option<Duration> {
@@ -122,9 +125,9 @@ fn unreachable(error: reqwest::Error) -> Failure {
     if cause.contains("certificate") {
         let next_step =
             "if a proxy re-signs TLS here, add its CA to the system's trust store or set SSL_CERT_FILE";
-        return Failure::Lasting(problem(cause, next_step));
+        return Failure::Permanent(problem(cause, next_step));
     }
-    Failure::passing(problem(
+    Failure::transient(problem(
         cause,
         "check the network and HTTPS_PROXY, or name a mirror with --mirror FROM=TO",
     ))
@@ -133,7 +136,7 @@ fn unreachable(error: reqwest::Error) -> Failure {
 /// The failure for a status that the caller has no use for.
 pub fn refusal(status: StatusCode) -> Failure {
     let cause = format!("the server answered {status}");
-    Failure::Lasting(match status.as_u16() {
+    Failure::Permanent(match status.as_u16() {
         401 | 403 => {
             problem(cause, "if it needs a login, add one under `[credentials]` in tfenv's config file")
         }
@@ -144,15 +147,6 @@ pub fn refusal(status: StatusCode) -> Failure {
 
 pub fn text_of(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
-}
-
-/// `url` without the places where secrets travel: the login, the query and a conda token.
-pub fn shown(url: &Url) -> String {
-    let mut path: Vec<_> = url.path().split('/').collect();
-    if let Some(token) = path.iter().position(|part| *part == "t").and_then(|index| path.get_mut(index + 1)) {
-        *token = "***";
-    }
-    format!("{}{}", url.origin().ascii_serialization(), path.join("/"))
 }
 
 /// Runs `attempt` on each address in turn, round after round, until one succeeds.
@@ -171,13 +165,13 @@ pub fn first_success<T>(
             let error = match attempt(&urls[index]) {
                 Ok(value) => return Ok(value),
                 Err(Failure::Local(error)) => return Err(error.context(format!("cannot download {subject}"))),
-                Err(Failure::Lasting(error)) => error,
-                Err(Failure::Partway(error)) => {
+                Err(Failure::Permanent(error)) => error,
+                Err(Failure::Interrupted(error)) => {
                     (round, pause) = (0, Duration::ZERO);
                     viable.push(index);
                     error
                 }
-                Err(Failure::Passing(error, wait)) => {
+                Err(Failure::Transient(error, wait)) => {
                     pause = pause.max(wait.unwrap_or_default().min(MAX_RETRY_AFTER));
                     viable.push(index);
                     error

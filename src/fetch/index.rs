@@ -12,10 +12,12 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::Fetcher;
-use super::http::{self, Failure, shown, text_of};
+use super::http::{self, Failure, text_of};
 use super::partial::broken;
-use crate::digest::Sha256;
-use crate::{files, refuse, unpack};
+use crate::base::digest::Sha256;
+use crate::base::files;
+use crate::base::secrets::shown;
+use crate::{refuse, unpack};
 
 const MAX_INDEX: u64 = 2 << 30;
 
@@ -145,7 +147,7 @@ fn save(body: &mut dyn Read, path: &Path) -> Result<Sha256, Failure> {
         _ => broken(error),
     })?;
     if body.limit() == 0 {
-        return Err(Failure::Lasting(anyhow!("it is larger than the limit of {} GiB", MAX_INDEX >> 30)));
+        return Err(Failure::Permanent(anyhow!("it is larger than the limit of {} GiB", MAX_INDEX >> 30)));
     }
     files::persist(draft, path).map_err(Failure::Local)?;
     Ok(sha256)

@@ -20,17 +20,17 @@ use url::Url;
 
 use self::cache::Cache;
 use self::http::Failure;
-pub use self::http::shown;
-pub use self::index::IndexFile;
 use self::partial::Partial;
 use self::settings::Settings;
 use self::transfer::{Outcome, Transfer};
-use crate::digest::Sha256;
-use crate::error::problem;
-use crate::files::{self, FileLock};
-use crate::parallel::lock;
+use crate::base::digest::Sha256;
+use crate::base::error::problem;
+use crate::base::files::{self, FileLock};
+use crate::base::parallel::lock;
+use crate::base::secrets::shown;
+use crate::base::ui::{self, Meter};
 use crate::refuse;
-use crate::ui::{self, Meter};
+pub use index::IndexFile;
 
 pub const MAX_ARTIFACT: u64 = 32 << 30;
 /// Connections open at once, over all files.
@@ -203,12 +203,14 @@ impl Fetcher {
             if let Err(failure) = outcome {
                 partial.save().map_err(Failure::local)?;
                 return Err(match failure {
-                    Failure::Passing(error, None) if most_received > best_before => Failure::Partway(error),
+                    Failure::Transient(error, None) if most_received > best_before => {
+                        Failure::Interrupted(error)
+                    }
                     failure => failure,
                 });
             }
             let found = files::if_present(Sha256::of_file(partial.path())).map_err(Failure::local)?;
-            let found = found.ok_or_else(|| Failure::passing(anyhow!("the partial download vanished")))?;
+            let found = found.ok_or_else(|| Failure::transient(anyhow!("the partial download vanished")))?;
             let is_page = is_web_page(partial.path());
             let error = match expected {
                 Some(expected) if expected != found => mismatch(expected, found, partial.received(), is_page),
@@ -224,9 +226,9 @@ impl Fetcher {
             // Once may be damage on the way, wrong ranges, or pieces that another address left.
             without_ranges.insert(url.clone());
             Err(if served_other_bytes.insert(url.clone()) {
-                Failure::passing(error)
+                Failure::transient(error)
             } else {
-                Failure::Lasting(error)
+                Failure::Permanent(error)
             })
         })
     }

@@ -8,9 +8,9 @@ use std::sync::Mutex;
 use anyhow::anyhow;
 
 use super::http::Failure;
-use crate::files::if_present;
-use crate::parallel::lock;
-use crate::ui::Meter;
+use crate::base::files::if_present;
+use crate::base::parallel::lock;
+use crate::base::ui::Meter;
 
 /// The unit of parallel ranges, and the most that a kill loses on one connection.
 pub const PIECE: u64 = 8 << 20;
@@ -124,5 +124,5 @@ fn open_in_place(path: &Path) -> std::io::Result<fs_err::File> {
 
 /// Only the innermost cause is kept, as the outer ones may quote a signed URL.
 pub fn broken(error: std::io::Error) -> Failure {
-    Failure::passing(anyhow!("the transfer broke off: {}", anyhow::Error::from(error).root_cause()))
+    Failure::transient(anyhow!("the transfer broke off: {}", anyhow::Error::from(error).root_cause()))
 }

@@ -9,8 +9,9 @@ use rattler_conda_types::ChannelConfig;
 use serde::Deserialize;
 use url::Url;
 
-use crate::document::Document;
-use crate::error::{Advise, problem};
+use crate::base::document::Document;
+use crate::base::error::{Advise, problem};
+use crate::base::machine::variable;
 use crate::refuse;
 
 pub const DEFAULT_CHANNEL: &str = "conda-forge";
@@ -50,11 +51,6 @@ impl Config {
         }
         Ok(config)
     }
-}
-
-/// The value of an environment variable that is set and not empty.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 /// No URL in here holds a password: they are moved to `credentials`, so any may be shown.

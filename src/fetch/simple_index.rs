@@ -8,9 +8,10 @@ use url::Url;
 use uv_pep440::VersionSpecifiers;
 use uv_pypi_types::{CoreMetadata, LenientVersionSpecifiers, PypiSimpleDetail};
 
-use super::{Fetcher, shown};
-use crate::digest::Sha256;
-use crate::error::Advise;
+use super::Fetcher;
+use crate::base::digest::Sha256;
+use crate::base::error::Advise;
+use crate::base::secrets::shown;
 use crate::refuse;
 
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, text/html;q=0.1";

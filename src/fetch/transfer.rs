@@ -11,8 +11,8 @@ use url::Url;
 use super::http::{self, Failure};
 use super::partial::{PIECE, Partial};
 use super::{Fetcher, MAX_ARTIFACT};
-use crate::parallel;
-use crate::ui::{Bytes, Meter};
+use crate::base::parallel;
+use crate::base::ui::{Bytes, Meter};
 
 const CONNECTIONS_PER_FILE: usize = 8;
 
@@ -46,7 +46,7 @@ impl Transfer<'_> {
         let Some(total) = total_size(&response, &first) else { return Ok(Outcome::BadRange) };
         if self.partial.total().is_some_and(|known| known != total) {
             self.partial.discard()?;
-            return Err(Failure::passing(anyhow!("the file's size changed during the download")));
+            return Err(Failure::transient(anyhow!("the file's size changed during the download")));
         }
         if self.partial.received() == 0 {
             self.partial.discard()?;
@@ -93,7 +93,7 @@ impl Transfer<'_> {
 
     fn receive_range(&self, response: &mut Response, range: Range<u64>) -> Result<(), Failure> {
         if self.partial.receive(response, range.clone())? < range.end {
-            return Err(Failure::passing(anyhow!("the server sent only part of a range")));
+            return Err(Failure::transient(anyhow!("the server sent only part of a range")));
         }
         // Seeing the end of the body frees the connection for the next range.
         let _ = std::io::Read::read(response, &mut [0]);
@@ -127,7 +127,7 @@ impl Transfer<'_> {
         if size > self.limit() {
             self.partial.discard()?;
             let expected = Bytes(self.expected_size.unwrap_or(MAX_ARTIFACT));
-            return Err(Failure::Lasting(anyhow!(
+            return Err(Failure::Permanent(anyhow!(
                 "the file there is much larger than the {expected} expected"
             )));
         }

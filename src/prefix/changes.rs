@@ -9,9 +9,8 @@ use super::journal::Journal;
 use super::tree::{Node, Tree};
 use super::verify::{Damage, is_bytecode};
 use super::{KEPT, RECORD, TRASH, unused_folder};
-use crate::files::{exists, if_present};
-use crate::parallel;
-use crate::unpack::names;
+use crate::base::files::{exists, if_present};
+use crate::base::{parallel, paths};
 
 pub struct Changes<'a> {
     root: &'a Path,
@@ -31,7 +30,7 @@ impl<'a> Changes<'a> {
             let paths = || old.inside(&link.path).chain([link]).map(|node| node.path.as_str());
             changes.linked_away.extend(paths());
             // Nothing is written through the link, so one new file brings the whole folder back.
-            if new.inside(&link.path).chain(new.at(&link.path)).any(|node| changes.is_due(node)) {
+            if new.inside(&link.path).chain(new.at(&link.path)).any(|node| changes.is_outdated(node)) {
                 changes.damaged.extend(paths());
             }
         }
@@ -39,7 +38,7 @@ impl<'a> Changes<'a> {
     }
 
     /// Whether `node` of the new tree is not on disk yet.
-    pub fn is_due(&self, node: &Node<'_>) -> bool {
+    pub fn is_outdated(&self, node: &Node<'_>) -> bool {
         self.old
             .at(&node.path)
             .is_none_or(|old| old.item.kind != node.item.kind || self.damaged.contains(old.path.as_str()))
@@ -78,8 +77,8 @@ impl<'a> Changes<'a> {
             files.iter().filter_map(|old| Some(self.new.get(&old.path)?.path.as_str())).collect();
         // Folders that this commit creates, and whether they arrive whole with all that is in them.
         let mut fresh = std::collections::HashMap::<&str, bool>::new();
-        for node in self.new.nodes().filter(|node| self.is_due(node)) {
-            let parent = fresh.get(names::split(&node.path).0).copied();
+        for node in self.new.nodes().filter(|node| self.is_outdated(node)) {
+            let parent = fresh.get(paths::split(&node.path).0).copied();
             if parent == Some(true) {
                 if node.is_folder() {
                     fresh.insert(&node.path, true);
@@ -100,7 +99,7 @@ impl<'a> Changes<'a> {
             match source {
                 Some(source) => journal.place.push((source, node.path.clone())),
                 None if node.is_folder() => journal.make_folders.push(node.path.clone()),
-                None => anyhow::bail!("{} is due, but its package was not unpacked", node.path),
+                None => anyhow::bail!("{} is outdated, but its package was not unpacked", node.path),
             }
         }
         journal.place.extend(record.map(|record| (record, RECORD.to_owned())));
@@ -135,7 +134,7 @@ impl<'a> Changes<'a> {
     /// Whether `old` must make way, or is no longer wanted.
     fn is_going(&self, old: &Node<'_>) -> bool {
         !self.linked_away.contains(old.path.as_str())
-            && self.new.at(&old.path).is_none_or(|new| self.is_due(new))
+            && self.new.at(&old.path).is_none_or(|new| self.is_outdated(new))
     }
 
     /// Whether an old file is as it was installed, and so safe to delete. `None` if it is gone.
@@ -152,12 +151,12 @@ impl<'a> Changes<'a> {
     fn stale_bytecode(&self, going: &[&Node<'_>], trash: &mut Vec<String>) -> Result<BTreeSet<String>> {
         let sources: HashSet<_> = going.iter().filter_map(|node| node.path.strip_suffix(".py")).collect();
         let caches: BTreeSet<_> =
-            sources.iter().map(|source| names::join(names::split(source).0, "__pycache__")).collect();
+            sources.iter().map(|source| paths::join(paths::split(source).0, "__pycache__")).collect();
         for cache in &caches {
             for entry in if_present(fs_err::read_dir(self.root.join(cache)))?.into_iter().flatten() {
                 let name = entry?.file_name().to_string_lossy().into_owned();
-                let source = names::join(names::split(cache).0, name.split('.').next().unwrap_or_default());
-                let path = names::join(cache, &name);
+                let source = paths::join(paths::split(cache).0, name.split('.').next().unwrap_or_default());
+                let path = paths::join(cache, &name);
                 let is_listed = self.old.get(&path).is_some() || self.new.get(&path).is_some();
                 if is_bytecode(&path) && sources.contains(source.as_str()) && !is_listed {
                     trash.push(path);

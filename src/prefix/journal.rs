@@ -11,9 +11,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Prefix, receipt};
-use crate::error::Advise;
-use crate::files::{self, exists};
-use crate::ui;
+use crate::base::error::Advise;
+use crate::base::files::{self, exists};
+use crate::base::ui;
 
 /// All paths are relative to the prefix.
 #[derive(Default, Serialize, Deserialize)]

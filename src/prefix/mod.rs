@@ -1,8 +1,11 @@
 //! An installed prefix: its record, and the only ways in which it changes.
 
 pub mod changes;
+pub mod context;
+pub mod env;
 pub mod journal;
 pub mod receipt;
+pub mod toolchain;
 pub mod tree;
 pub mod verify;
 
@@ -14,10 +17,10 @@ use self::changes::Changes;
 use self::journal::Journal;
 use self::receipt::Receipt;
 use self::tree::Tree;
-use crate::document::Document;
-use crate::files::{self, FileLock, exists, if_present};
-use crate::location::Location;
-use crate::manifest::Manifest;
+use crate::base::document::Document;
+use crate::base::files::{self, FileLock, exists, if_present};
+use crate::model::location::Location;
+use crate::model::manifest::Manifest;
 use crate::refuse;
 use crate::unpack::Item;
 
@@ -95,9 +98,12 @@ impl Prefix {
     pub fn sources(&self, receipt: &Receipt) -> Result<(Manifest, Document)> {
         let record = self.root.join(RECORD);
         let document = Document::read(&record.join(receipt::MANIFEST))?;
-        let mut manifest =
-            Manifest::parse(document, receipt.manifest_folder.clone(), record.join(receipt::LOCK))?;
-        manifest.tables.platform = Some(receipt.platform);
+        let manifest = Manifest::parse_for(
+            Some(receipt.platform),
+            document,
+            receipt.manifest_folder.clone(),
+            record.join(receipt::LOCK),
+        )?;
         let lock = Document::read(&manifest.lock_path)?;
         Ok((manifest, lock))
     }
@@ -162,7 +168,7 @@ impl Prefix {
         if let Some(receipt) = self.receipt()? {
             let inventory = self.inventory()?;
             let (old, new) =
-                (Tree::merge(receipt.platform, &inventory)?, Tree::merge(receipt.platform, &[])?);
+                (Tree::merge(receipt.platform.os(), &inventory)?, Tree::merge(receipt.platform.os(), &[])?);
             let changes = Changes::new(&self.root, &old, &new, &[]);
             changes.make_room()?;
             changes.journal(|_| None, None)?.commit(self)?;

@@ -6,11 +6,12 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::digest::Sha256;
-use crate::env::Environment;
-use crate::error::Advise;
-use crate::platform::Platform;
-use crate::refuse;
+use super::env::Environment;
+use crate::base::digest::Sha256;
+use crate::base::document::Format;
+use crate::base::error::Advise;
+use crate::model::platform::Platform;
+use crate::model::tool::Group;
 use crate::unpack::Item;
 
 pub const FORMAT: u32 = 1;
@@ -38,7 +39,7 @@ pub struct Receipt {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Installed {
-    pub group: String,
+    pub group: Group,
     pub name: String,
     pub version: String,
     pub fingerprint: Sha256,
@@ -50,18 +51,11 @@ pub struct Installed {
 
 impl Receipt {
     pub fn read(folder: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Format {
-            version: u32,
-        }
-        let receipt = read_json::<Self>(&folder.join(RECEIPT));
-        let version = match &receipt {
-            Ok(receipt) => receipt.version,
-            Err(_) => read_json::<Format>(&folder.join(RECEIPT))?.version,
-        };
-        if version != FORMAT {
-            refuse!("this prefix has format {version}, and this tfenv reads format {FORMAT}"; "update tfenv");
-        }
+        let path = folder.join(RECEIPT);
+        let receipt = read_json::<Self>(&path);
+        let format =
+            receipt.as_ref().map(|receipt| Format { version: receipt.version }).or_else(|_| read_json(&path));
+        format?.require("this prefix", FORMAT)?;
         receipt
     }
 }
@@ -70,7 +64,7 @@ pub fn read_inventory(folder: &Path) -> Result<Vec<Vec<Item>>> {
     let inventory: Vec<Vec<Item>> = read_json(&folder.join(INVENTORY))?;
     // These paths get moved and deleted, so they are not taken on trust.
     for item in inventory.iter().flatten() {
-        crate::unpack::names::parts(&item.path).context("the prefix's list of files is damaged")?;
+        crate::base::paths::parts(&item.path).context("the prefix's list of files is damaged")?;
     }
     Ok(inventory)
 }

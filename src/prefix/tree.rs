@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result, bail};
 
-use crate::platform::Platform;
-use crate::unpack::{Item, Kind, names};
+use crate::base::paths;
+use crate::model::platform::Os;
+use crate::unpack::{Item, Kind};
 
 const MAX_LINK_HOPS: usize = 40;
 
 pub struct Tree<'a> {
-    platform: Platform,
+    os: Os,
     /// By folded path, so a folder comes before all that is in it.
     nodes: BTreeMap<String, Node<'a>>,
 }
@@ -34,13 +35,13 @@ impl Node<'_> {
 
 impl<'a> Tree<'a> {
     /// A later package's file replaces an earlier one's.
-    pub fn merge(platform: Platform, packages: &'a [Vec<Item>]) -> Result<Self> {
+    pub fn merge(os: Os, packages: &'a [Vec<Item>]) -> Result<Self> {
         let links: HashMap<_, _> = packages
             .iter()
             .flatten()
             .filter_map(|item| Some((item.path.as_str(), link_text(item)?)))
             .collect();
-        let mut tree = Self { platform, nodes: BTreeMap::new() };
+        let mut tree = Self { os, nodes: BTreeMap::new() };
         for (package, items) in packages.iter().enumerate() {
             let mut folders = HashMap::from([("", String::new())]);
             for item in items {
@@ -48,10 +49,10 @@ impl<'a> Tree<'a> {
                     let real = resolve(&item.path, |path| links.get(path).copied())?;
                     folders.insert(&item.path, tree.add_folder(&real, item, package)?);
                 } else {
-                    let (folder, name) = names::split(&item.path);
+                    let (folder, name) = paths::split(&item.path);
                     let folder =
                         folders.get(folder).with_context(|| format!("{:?} lies in no folder", item.path))?;
-                    tree.add_leaf(names::join(folder, name), item, package)?;
+                    tree.add_leaf(paths::join(folder, name), item, package)?;
                 }
             }
         }
@@ -65,19 +66,15 @@ impl<'a> Tree<'a> {
     /// Returns the folder's spelling in the prefix.
     fn add_folder(&mut self, path: &str, item: &'a Item, package: usize) -> Result<String> {
         let is_redirected = path != item.path;
-        let (parent, name) = names::split(path);
+        let (parent, name) = paths::split(path);
         let parent = match self.get(parent) {
             _ if path.is_empty() => return Ok(String::new()),
             Some(node) if node.is_folder() && !is_redirected => node.path.clone(),
             _ => self.add_folder(parent, item, package)?,
         };
-        let path = names::join(&parent, name);
-        let node = self.nodes.entry(self.platform.fold(&path)).or_insert(Node {
-            path,
-            item,
-            package,
-            is_shared: false,
-        });
+        let path = paths::join(&parent, name);
+        let node =
+            self.nodes.entry(self.os.fold(&path)).or_insert(Node { path, item, package, is_shared: false });
         if !node.is_folder() {
             bail!("one package has a file at {:?}, and another a folder", node.path);
         }
@@ -86,7 +83,7 @@ impl<'a> Tree<'a> {
     }
 
     fn add_leaf(&mut self, path: String, item: &'a Item, package: usize) -> Result<()> {
-        match self.nodes.insert(self.platform.fold(&path), Node { path, item, package, is_shared: false }) {
+        match self.nodes.insert(self.os.fold(&path), Node { path, item, package, is_shared: false }) {
             Some(old) if old.is_folder() => {
                 bail!("one package has a folder at {:?}, and another a file", old.path)
             }
@@ -100,11 +97,7 @@ impl<'a> Tree<'a> {
 
     /// What is at `path`, with no link followed.
     pub fn get(&self, path: &str) -> Option<&Node<'a>> {
-        if self.platform.is_windows() {
-            self.nodes.get(&self.platform.fold(path))
-        } else {
-            self.nodes.get(path)
-        }
+        if self.os.is_windows() { self.nodes.get(&self.os.fold(path)) } else { self.nodes.get(path) }
     }
 
     /// As `get`, but only if it is spelled so: a Windows prefix may lie on a disk that tells case apart.
@@ -128,7 +121,7 @@ impl<'a> Tree<'a> {
 
     /// Everything inside `folder`, at any depth.
     pub fn inside<'t>(&'t self, folder: &str) -> impl Iterator<Item = &'t Node<'a>> + use<'t, 'a> {
-        let folder = self.platform.fold(folder);
+        let folder = self.os.fold(folder);
         // `0` is the character after `/`.
         self.nodes.range(format!("{folder}/")..format!("{folder}0")).map(|(_, node)| node)
     }
@@ -137,7 +130,7 @@ impl<'a> Tree<'a> {
     pub fn children<'t>(&'t self, folder: &str) -> impl Iterator<Item = &'t str> + use<'t, 'a> {
         let depth = folder.matches('/').count() + 1;
         let direct = self.inside(folder).filter(move |node| node.path.matches('/').count() == depth);
-        direct.map(|node| names::split(&node.path).1)
+        direct.map(|node| paths::split(&node.path).1)
     }
 }
 
@@ -156,9 +149,9 @@ fn resolve<'l>(path: &'l str, link_at: impl Fn(&str) -> Option<&'l str>) -> Resu
         match part {
             "" | "." => {}
             ".." if real.is_empty() => bail!("the link {path:?} leads out of the prefix"),
-            ".." => real.truncate(names::split(&real).0.len()),
+            ".." => real.truncate(paths::split(&real).0.len()),
             name => {
-                let next = names::join(&real, name);
+                let next = paths::join(&real, name);
                 match link_at(&next) {
                     Some(_) if hops == MAX_LINK_HOPS => bail!("the link {path:?} leads round in a loop"),
                     Some(target) => {
@@ -198,24 +191,21 @@ mod tests {
     fn files_go_through_another_packages_link() {
         let packages =
             [package(&["c/", "c/lib64/", "c/lib64/x"]), package(&["c/", "c/lib/", "c/lib64>lib", "c/own/"])];
-        let tree = Tree::merge(Platform::Linux, &packages).unwrap();
+        let tree = Tree::merge(Os::Linux, &packages).unwrap();
         assert_eq!(listing(&tree), ["c*0", "c/lib*0", "c/lib/x:0", "c/lib64:1", "c/own:1"]);
     }
 
     #[test]
     fn windows_merges_folders_whatever_their_case() {
         let packages = [package(&["Lib/", "Lib/a"]), package(&["lib/", "lib/A", "lib/b"])];
-        assert_eq!(
-            listing(&Tree::merge(Platform::Windows, &packages).unwrap()),
-            ["Lib*0", "Lib/A:1", "Lib/b:1"]
-        );
+        assert_eq!(listing(&Tree::merge(Os::Windows, &packages).unwrap()), ["Lib*0", "Lib/A:1", "Lib/b:1"]);
     }
 
     #[test]
     fn links_that_escape_together_are_refused() {
         let packages =
             [package(&["c/", "c/here>.", "c/out>here/../here/.."]), package(&["c/", "c/up>here/../.."])];
-        let error = Tree::merge(Platform::Linux, &packages).err().unwrap();
+        let error = Tree::merge(Os::Linux, &packages).err().unwrap();
         assert!(error.to_string().contains("leads out of the prefix"), "{error}");
     }
 }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::tree::{Node, Tree};
-use crate::tools::msys2;
-use crate::{files, parallel};
+use crate::base::{files, parallel};
+use crate::model::layout;
 
 #[derive(Debug, Serialize)]
 pub struct Damage {
@@ -23,7 +23,7 @@ pub fn is_bytecode(path: &str) -> bool {
 
 pub fn damage(root: &Path, tree: &Tree<'_>) -> Result<Vec<Damage>> {
     let is_checked = |Node { path, .. }: &&Node<'_>| {
-        !is_bytecode(path) && !path.ends_with("/__pycache__") && !msys2::is_state(path)
+        !is_bytecode(path) && !path.ends_with("/__pycache__") && !layout::is_msys2_state(path)
     };
     let mut nodes: Vec<_> = tree.nodes().filter(is_checked).collect();
     // Largest first, so that no thread is left alone with a huge file at the end.

@@ -6,19 +6,20 @@ use std::path::PathBuf;
 use anyhow::Result;
 use url::Url;
 
-use super::{Index, Releases, Site, Spec, Tool};
-use crate::location::Location;
-use crate::lock::{Download, Lock};
-use crate::manifest::{Manifest, Source, ToolTable, Version};
-use crate::plan::{Package, Recipe};
-use crate::platform::Platform;
-use crate::resolve::Resolver;
-use crate::templates;
+use super::Tool;
+use crate::base::templates;
+use crate::model::layout::INSTALL_BASES;
+use crate::model::location::Location;
+use crate::model::lock::{Download, Lock};
+use crate::model::manifest::{Manifest, Source, ToolTable, Version};
+use crate::model::platform::Platform;
+use crate::model::tool::ToolName;
+use crate::prefix::context::InstallContext;
+use crate::sources::Resolver;
+use crate::sources::conda::Spec;
+use crate::sources::package::{Package, Recipe};
+use crate::sources::vendor::{Index, Releases};
 use crate::unpack::{self, FileInfo, Writer};
-
-/// conda-forge's Bazel ships its install base unpacked, patched for the prefix. Bazel calls that
-/// corrupt unless every file in it is dated at least nine years ahead.
-pub const INSTALL_BASES: &str = "conda/share/bazel/install";
 
 /// The folder of the `bazel` that users run.
 const BIN: &str = "bazel/bin";
@@ -30,12 +31,8 @@ fn program(platform: Platform) -> String {
 }
 
 impl Tool for Bazel {
-    fn name(&self) -> &'static str {
-        "bazel"
-    }
-
-    fn table(&self, manifest: &Manifest) -> Option<ToolTable> {
-        manifest.bazel.clone()
+    fn name(&self) -> ToolName {
+        ToolName::Bazel
     }
 
     fn default_source(&self, manifest: &Manifest, table: &ToolTable) -> Source {
@@ -63,42 +60,45 @@ impl Tool for Bazel {
         super::require_plain_path("Bazel", location)
     }
 
-    fn finish(&self, site: &mut Site<'_>) -> Result<()> {
-        if site.is_from_vendor(self.name()) {
-            site.env.add_to_path(BIN);
-            return site.require(self.name(), [program(site.platform())]);
+    fn finish(&self, install: &mut InstallContext<'_>) -> Result<()> {
+        if install.is_from_vendor(self.name()) {
+            install.env.add_to_path(BIN);
+            return install.require(self.name(), [program(install.platform())]);
         }
         // conda-forge's launcher loses the install base as soon as `--output_user_root` is given,
         // and splits arguments at spaces, so another goes in front of it.
         let binary = "conda/bin/bazel-real";
-        let base = site
+        let base = install
             .tree
             .children(INSTALL_BASES)
             .map(|name| format!("{INSTALL_BASES}/{name}"))
-            .find(|base| site.tree.is_folder(base));
-        if let Some(base) = base.filter(|_| site.has(binary)) {
-            let context = minijinja::context! { binary => site.location.path(binary), install_base => site.location.path(&base) };
-            site.out.bytes(
-                &program(site.platform()),
+            .find(|base| install.tree.is_folder(base));
+        if let Some(base) = base.filter(|_| install.has(binary)) {
+            let context = minijinja::context! { binary => install.location.path(binary), install_base => install.location.path(&base) };
+            install.out.bytes(
+                &program(install.platform()),
                 FileInfo::PROGRAM,
                 templates::render(include_str!("../../templates/bazel.sh.j2"), context)?,
             )?;
-            site.env.add_to_path(BIN);
+            install.env.add_to_path(BIN);
         }
-        site.require_programs(self.name(), &["bazel"])
+        install.require_programs(self.name(), &["bazel"])
     }
 }
 
 /// The one program of a release, which comes bare, in a zip, or in the zip behind an installer script.
-#[derive(Debug)]
 struct Binary;
 
 impl Recipe for Binary {
+    fn identity(&self) -> serde_json::Value {
+        serde_json::json!(["bazel"])
+    }
+
     fn unpack(&self, files: &[PathBuf], location: &Location, out: &mut Writer) -> Result<()> {
         let (platform, mut file) = (location.platform, unpack::open(&files[0])?);
         let path = program(platform);
         // The program is a zip too, so its first bytes decide.
-        if file.fill_buf()?.starts_with(platform.pick(b"\x7fELF", b"MZ")) {
+        if file.fill_buf()?.starts_with(platform.magic()) {
             return out.file(&path, FileInfo::PROGRAM, &mut file);
         }
         let member = platform.pick("bazel-real", "bazel.exe");
@@ -122,6 +122,6 @@ impl Index for Checksum {
     fn downloads(&self, url: &Url, content: &[u8], version: &Version) -> Result<Vec<Download>> {
         let sha256 = String::from_utf8_lossy(content).chars().take(64).collect::<String>().parse()?;
         let url = url.as_str().trim_end_matches(".sha256").parse()?;
-        Ok(vec![Download { sha256, ..Download::at(Bazel.name(), version.as_str(), &url) }])
+        Ok(vec![Download { sha256, ..Download::at("bazel", version.as_str(), &url) }])
     }
 }

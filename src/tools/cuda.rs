@@ -2,14 +2,19 @@
 
 use anyhow::Result;
 
-use super::nvidia::{self, Redist, TOOLKIT};
-use super::{Releases, Site, Spec, Tool};
-use crate::location::Location;
-use crate::lock::{Download, Lock};
-use crate::manifest::{Manifest, Source, ToolTable, Version};
-use crate::plan::Package;
+use super::Tool;
+use crate::model::layout::TOOLKIT;
+use crate::model::location::Location;
+use crate::model::lock::{Download, Lock};
+use crate::model::manifest::{Manifest, Source, ToolTable, Version};
+use crate::model::tool::ToolName;
+use crate::prefix::context::InstallContext;
 use crate::refuse;
-use crate::resolve::Resolver;
+use crate::sources::Resolver;
+use crate::sources::conda::Spec;
+use crate::sources::nvidia::{self, Redist};
+use crate::sources::package::Package;
+use crate::sources::vendor::Releases;
 
 /// The compiler, the programs that TensorFlow's crosstool calls, and what its sources include and link.
 const PACKAGES: &[&str] = &[
@@ -45,12 +50,8 @@ pub fn vendor_release(lock: &Lock) -> Option<(u32, u32)> {
 }
 
 impl Tool for Cuda {
-    fn name(&self) -> &'static str {
-        "cuda"
-    }
-
-    fn table(&self, manifest: &Manifest) -> Option<ToolTable> {
-        manifest.cuda.clone()
+    fn name(&self) -> ToolName {
+        ToolName::Cuda
     }
 
     /// cuDNN is laid over the toolkit, so where that must be NVIDIA's, this is too.
@@ -109,45 +110,45 @@ impl Tool for Cuda {
         super::require_plain_path("nvcc", location)
     }
 
-    fn finish(&self, site: &mut Site<'_>) -> Result<()> {
-        if site.is_from_vendor(self.name()) {
-            return finish_toolkit(site);
+    fn finish(&self, install: &mut InstallContext<'_>) -> Result<()> {
+        if install.is_from_vendor(self.name()) {
+            return finish_toolkit(install);
         }
-        let root = site.platform().pick("conda", "conda/Library");
-        let include = site.platform().pick("targets/x86_64-linux/include", "include");
-        site.require_programs(self.name(), &["nvcc"])?;
+        let root = install.platform().pick("conda", "conda/Library");
+        let include = install.platform().pick("targets/x86_64-linux/include", "include");
+        install.require_programs(self.name(), &["nvcc"])?;
         let headers = HEADERS.iter().map(|header| format!("{root}/{include}/{header}"));
-        site.require(self.name(), headers.chain([format!("{root}/nvvm/libdevice/libdevice.10.bc")]))?;
-        site.env.set_path("CUDA_PATH", root);
-        site.env.set_path("CUDA_HOME", root);
+        install.require(self.name(), headers.chain([format!("{root}/nvvm/libdevice/libdevice.10.bc")]))?;
+        install.env.set_path("CUDA_PATH", root);
+        install.env.set_path("CUDA_HOME", root);
         Ok(())
     }
 }
 
-fn finish_toolkit(site: &mut Site<'_>) -> Result<()> {
-    nvidia::require(site, Cuda.name())?;
-    let release = vendor_release(site.lock);
-    release.map_or(Ok(()), |release| check_release(site, release))?;
-    site.env.set_path("CUDA_PATH", TOOLKIT);
-    site.env.set_path("CUDA_HOME", TOOLKIT);
-    site.env.add_to_path(&format!("{TOOLKIT}/bin"));
+fn finish_toolkit(install: &mut InstallContext<'_>) -> Result<()> {
+    nvidia::require(install, Cuda.name())?;
+    let release = vendor_release(install.lock);
+    release.map_or(Ok(()), |release| check_release(install, release))?;
+    install.env.set_path("CUDA_PATH", TOOLKIT);
+    install.env.set_path("CUDA_HOME", TOOLKIT);
+    install.env.add_to_path(&format!("{TOOLKIT}/bin"));
     for folder in ["lib64", "extras/CUPTI/lib64", "extras/CUPTI/libx64"] {
         let folder = format!("{TOOLKIT}/{folder}");
-        match site.platform().is_windows() {
-            _ if !site.has(&folder) => {}
-            true => site.env.add_to_path(&folder),
-            false => site.env.add_to_library_path(&folder),
+        match install.platform().is_windows() {
+            _ if !install.has(&folder) => {}
+            true => install.env.add_to_path(&folder),
+            false => install.env.add_to_library_path(&folder),
         }
     }
-    if let Some((major, minor)) = release.filter(|_| site.platform().is_windows()) {
-        site.env.set_path(&format!("CUDA_PATH_V{major}_{minor}"), TOOLKIT);
+    if let Some((major, minor)) = release.filter(|_| install.platform().is_windows()) {
+        install.env.set_path(&format!("CUDA_PATH_V{major}_{minor}"), TOOLKIT);
     }
     Ok(())
 }
 
 /// The version of the user's own file is only their word, and cuDNN was chosen by it.
-fn check_release(site: &Site<'_>, (major, minor): (u32, u32)) -> Result<()> {
-    let header = site.read_text(&format!("{TOOLKIT}/include/cuda.h"))?;
+fn check_release(install: &InstallContext<'_>, (major, minor): (u32, u32)) -> Result<()> {
+    let header = install.read_text(&format!("{TOOLKIT}/include/cuda.h"))?;
     let defined = |line: &str| line.strip_prefix("#define CUDA_VERSION")?.trim().parse::<u32>().ok();
     match header.lines().find_map(defined).map(|number| (number / 1000, number % 1000 / 10)) {
         Some(found) if found != (major, minor) => {

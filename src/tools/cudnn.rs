@@ -2,14 +2,19 @@
 
 use anyhow::Result;
 
+use super::Tool;
 use super::cuda::{self, Cuda};
-use super::nvidia::{self, Redist, TOOLKIT};
-use super::{Releases, Site, Spec, Tool};
-use crate::catalog::Entry;
-use crate::lock::{Download, Lock};
-use crate::manifest::{Manifest, Source, ToolTable, Version};
-use crate::plan::Package;
-use crate::resolve::Resolver;
+use crate::model::catalog::Entry;
+use crate::model::layout::TOOLKIT;
+use crate::model::lock::{Download, Lock};
+use crate::model::manifest::{Manifest, Source, ToolTable, Version};
+use crate::model::tool::ToolName;
+use crate::prefix::context::InstallContext;
+use crate::sources::Resolver;
+use crate::sources::conda::Spec;
+use crate::sources::nvidia::{self, Redist};
+use crate::sources::package::Package;
+use crate::sources::vendor::Releases;
 
 pub struct Cudnn;
 
@@ -32,12 +37,8 @@ fn require_source(manifest: &Manifest, source: Source) -> Result<()> {
 }
 
 impl Tool for Cudnn {
-    fn name(&self) -> &'static str {
-        "cudnn"
-    }
-
-    fn table(&self, manifest: &Manifest) -> Option<ToolTable> {
-        manifest.cudnn.clone()
+    fn name(&self) -> ToolName {
+        ToolName::Cudnn
     }
 
     fn default_source(&self, manifest: &Manifest, _: &ToolTable) -> Source {
@@ -64,7 +65,7 @@ impl Tool for Cudnn {
                 let (cuda, index) = (format!("{major}.{minor}"), Redist::Cudnn(manifest.target(), major));
                 // With no version given, a build for just this CUDA beats a newer one for its whole major version.
                 let is_exact = |build: &Entry| build.variant.as_ref() == Some(&cuda);
-                let builds = resolver.catalog.releases(self.name(), manifest.target());
+                let builds = resolver.catalog.releases(self.name().as_str(), manifest.target());
                 let only_exact =
                     table.version.is_none() && !table.has_own_file() && builds.into_iter().any(is_exact);
                 let suits =
@@ -81,38 +82,40 @@ impl Tool for Cudnn {
         }
     }
 
-    fn follows(&self) -> &'static [&'static str] {
-        &["cuda", "tensorflow"]
+    fn follows(&self) -> &'static [ToolName] {
+        &[ToolName::Cuda, ToolName::Tensorflow]
     }
 
     fn vendor_packages(&self, manifest: &Manifest, downloads: &[&Download]) -> Result<Vec<Package>> {
         nvidia::packages(manifest, downloads)
     }
 
-    fn finish(&self, site: &mut Site<'_>) -> Result<()> {
-        if site.is_from_vendor(self.name()) {
-            match site.platform().is_windows() {
-                true => site.env.add_to_path(&format!("{TOOLKIT}/bin")),
-                false => site.env.add_to_library_path(&format!("{TOOLKIT}/lib64")),
+    fn finish(&self, install: &mut InstallContext<'_>) -> Result<()> {
+        if install.is_from_vendor(self.name()) {
+            match install.platform().is_windows() {
+                true => install.env.add_to_path(&format!("{TOOLKIT}/bin")),
+                false => install.env.add_to_library_path(&format!("{TOOLKIT}/lib64")),
             }
-            return nvidia::require(site, self.name());
+            return nvidia::require(install, self.name());
         }
-        let include = site.platform().pick("conda/include", "conda/Library/include");
-        site.require(self.name(), [format!("{include}/cudnn.h")])?;
+        let include = install.platform().pick("conda/include", "conda/Library/include");
+        install.require(self.name(), [format!("{include}/cudnn.h")])?;
         // conda-forge keeps cuDNN apart from the toolkit, which is the only place where nvcc looks.
         for (folder, stem) in [("include", "cudnn"), ("lib", "libcudnn")] {
             let toolkit = format!("conda/targets/x86_64-linux/{folder}");
-            for name in site.tree.children(&format!("conda/{folder}")).filter(|name| name.starts_with(stem)) {
+            for name in
+                install.tree.children(&format!("conda/{folder}")).filter(|name| name.starts_with(stem))
+            {
                 let link = format!("{toolkit}/{name}");
-                if site.has(&toolkit) && !site.has(&link) {
-                    site.out.link_to(&link, &format!("conda/{folder}/{name}"))?;
+                if install.has(&toolkit) && !install.has(&link) {
+                    install.out.link_to(&link, &format!("conda/{folder}/{name}"))?;
                 }
             }
         }
         // cuDNN loads its parts by name, and the copy of it that Bazel makes has none beside it.
         let libraries = "conda/targets/x86_64-linux/lib";
-        if site.has(libraries) {
-            site.env.add_to_library_path(libraries);
+        if install.has(libraries) {
+            install.env.add_to_library_path(libraries);
         }
         Ok(())
     }

@@ -2,34 +2,22 @@
 
 use anyhow::Result;
 
-use super::{Site, Spec, Tool};
-use crate::location::Location;
-use crate::manifest::{Manifest, Source, ToolTable};
+use super::Tool;
+use crate::model::location::Location;
+use crate::model::manifest::{Manifest, Source, ToolTable};
+use crate::model::tool::ToolName;
+use crate::prefix::context::InstallContext;
+use crate::sources::conda::Spec;
 use crate::unpack::FileInfo;
 
 const TRIPLE: &str = "x86_64-conda-linux-gnu";
 const DEFAULT_SYSROOT: &str = "2.17";
-/// The oldest glibc that a machine must have to run the packages and wheels in a prefix.
-const MIN_HOST_GLIBC: (u16, u16) = (2, 28);
 
 pub struct Gcc;
 
-/// The glibc that the machine must have. It has to run what the sysroot compiles, too.
-pub fn host_glibc(manifest: &Manifest) -> (u16, u16) {
-    let sysroot = manifest.gcc.as_ref().and_then(|gcc| gcc.glibc.as_ref()).map(|glibc| glibc.numbers());
-    match sysroot.as_deref() {
-        Some(&[2, minor, ..]) => MIN_HOST_GLIBC.max((2, minor.min(999) as u16)),
-        _ => MIN_HOST_GLIBC,
-    }
-}
-
 impl Tool for Gcc {
-    fn name(&self) -> &'static str {
-        "gcc"
-    }
-
-    fn table(&self, manifest: &Manifest) -> Option<ToolTable> {
-        manifest.gcc.as_ref().map(|gcc| gcc.common())
+    fn name(&self) -> ToolName {
+        ToolName::Gcc
     }
 
     fn request(&self, manifest: &Manifest) -> Result<toml::Table> {
@@ -63,24 +51,24 @@ impl Tool for Gcc {
 
     /// The packages only have `x86_64-conda-linux-gnu-gcc` and the like. Without the plain names,
     /// Bazel and most scripts would take the host's tools, or find none.
-    fn finish(&self, site: &mut Site<'_>) -> Result<()> {
-        site.require(
+    fn finish(&self, install: &mut InstallContext<'_>) -> Result<()> {
+        install.require(
             self.name(),
             ["gcc", "g++", "ld", "ar"].map(|name| format!("conda/bin/{TRIPLE}-{name}")),
         )?;
-        for name in site.tree.children("conda/bin") {
+        for name in install.tree.children("conda/bin") {
             if let Some(plain) = name.strip_prefix(TRIPLE).and_then(|rest| rest.strip_prefix('-')) {
-                site.out.link_to(&format!("gcc/bin/{plain}"), &format!("conda/bin/{name}"))?;
+                install.out.link_to(&format!("gcc/bin/{plain}"), &format!("conda/bin/{name}"))?;
             }
         }
         // conda-forge moved this header out of the sysroot, to where no compiler looks.
         let (crypt, in_sysroot) =
             ("conda/include/crypt.h", format!("conda/{TRIPLE}/sysroot/usr/include/crypt.h"));
-        if site.has(crypt) && !site.has(&in_sysroot) {
-            let mut header = site.open(crypt)?;
-            site.out.file(&in_sysroot, FileInfo::PLAIN, &mut header)?;
+        if install.has(crypt) && !install.has(&in_sysroot) {
+            let mut header = install.open(crypt)?;
+            install.out.file(&in_sysroot, FileInfo::PLAIN, &mut header)?;
         }
-        site.env.add_to_path("gcc/bin");
+        install.env.add_to_path("gcc/bin");
         Ok(())
     }
 }

@@ -4,59 +4,47 @@ pub mod bazel;
 pub mod cuda;
 pub mod cudnn;
 pub mod gcc;
-mod git;
-mod jdk;
 pub mod msvc;
 pub mod msys2;
-pub mod nvidia;
-mod perl;
 pub mod python;
-mod releases;
-mod site;
-pub mod tensorflow;
+mod simple;
 mod windows;
 
 use anyhow::Result;
 
-pub use releases::{Index, Releases};
-pub use site::Site;
-
-use crate::location::Location;
-use crate::lock::{Download, Lock};
-use crate::manifest::{Manifest, Source, ToolTable, Version};
-use crate::plan::Package;
-use crate::plan::archive::Unpacked;
+use crate::model::location::Location;
+use crate::model::lock::{Download, Lock};
+use crate::model::manifest::{Manifest, Source, ToolTable};
+use crate::model::tool::ToolName;
+use crate::prefix::context::InstallContext;
 use crate::refuse;
-use crate::resolve::Resolver;
+use crate::sources::Resolver;
+use crate::sources::conda::Spec;
+use crate::sources::package::Package;
 
-/// Every tool, in the order of their folders on PATH.
-pub const TOOLS: &[&dyn Tool] = &[
-    &python::Python,
-    &bazel::Bazel,
-    &git::Git,
-    &cuda::Cuda,
-    &cudnn::Cudnn,
-    &gcc::Gcc,
-    &msvc::Msvc,
-    &jdk::Jdk,
-    &perl::Perl,
-    &msys2::Msys2,
-    &tensorflow::Tensorflow,
-];
-
-/// The folder of the prefix that all conda packages share.
-pub const CONDA: &str = "conda";
+/// `None` for TensorFlow, which is a layer of its own.
+pub fn named(name: ToolName) -> Option<&'static dyn Tool> {
+    Some(match name {
+        ToolName::Python => &python::Python,
+        ToolName::Bazel => &bazel::Bazel,
+        ToolName::Cuda => &cuda::Cuda,
+        ToolName::Cudnn => &cudnn::Cudnn,
+        ToolName::Gcc => &gcc::Gcc,
+        ToolName::Msvc => &msvc::Msvc,
+        ToolName::Msys2 => &msys2::Msys2,
+        ToolName::Git => &simple::GIT,
+        ToolName::Jdk => &simple::JDK,
+        ToolName::Perl => &simple::PERL,
+        ToolName::Tensorflow => return None,
+    })
+}
 
 pub trait Tool: Sync {
-    /// The name of its table in the manifest.
-    fn name(&self) -> &'static str;
-
-    /// The keys that all tools share, if the manifest has this tool.
-    fn table(&self, manifest: &Manifest) -> Option<ToolTable>;
+    fn name(&self) -> ToolName;
 
     /// Every key that can move one of its pins.
     fn request(&self, manifest: &Manifest) -> Result<toml::Table> {
-        Ok(toml::Table::try_from(self.table(manifest).unwrap_or_default())?)
+        Ok(toml::Table::try_from(manifest.tool(self.name()).unwrap_or_default())?)
     }
 
     fn default_source(&self, manifest: &Manifest, _: &ToolTable) -> Source {
@@ -78,8 +66,8 @@ pub trait Tool: Sync {
     }
 
     /// Other tables whose change can move this tool's vendor pins.
-    fn follows(&self) -> &'static [&'static str] {
-        &["tensorflow"]
+    fn follows(&self) -> &'static [ToolName] {
+        &[ToolName::Tensorflow]
     }
 
     /// Where the files of this tool's pinned downloads go.
@@ -93,25 +81,7 @@ pub trait Tool: Sync {
     }
 
     /// Runs once all packages are staged: checks them, adds files of its own, and sets variables.
-    fn finish(&self, site: &mut Site<'_>) -> Result<()>;
-}
-
-/// A conda match spec, and the key of the tool's table that it answers to.
-pub struct Spec {
-    pub text: String,
-    pub key: &'static str,
-}
-
-impl Spec {
-    pub fn new(package: &str, version: Option<&Version>) -> Self {
-        let text = version.map_or_else(|| package.to_owned(), |version| format!("{package} {version}.*"));
-        Self { text, key: "version" }
-    }
-}
-
-/// The tools that `manifest` asks for.
-pub fn requested(manifest: &Manifest) -> impl Iterator<Item = (&'static dyn Tool, ToolTable)> {
-    TOOLS.iter().filter_map(|tool| Some((*tool, tool.table(manifest)?)))
+    fn finish(&self, install: &mut InstallContext<'_>) -> Result<()>;
 }
 
 pub fn source(tool: &dyn Tool, manifest: &Manifest, table: &ToolTable) -> Source {
@@ -125,27 +95,13 @@ fn vendor_before(first: &[u32], manifest: &Manifest, table: &ToolTable) -> Sourc
     if is_older || manifest.target().is_windows() { Source::Vendor } else { Source::CondaForge }
 }
 
-/// Each of `downloads` unpacked, less its first `strip` folders, to the folder of its tool's name.
-fn unpacked(manifest: &Manifest, downloads: &[&Download], strip: usize) -> Vec<Package> {
-    let package = |download: &&Download| {
-        download.package(manifest, Unpacked { folder: download.tool.clone(), strip, ..Unpacked::default() })
-    };
-    downloads.iter().map(package).collect()
-}
-
-fn lacks_source(tool: &str, manifest: &Manifest, kind: &str) -> anyhow::Error {
+fn lacks_source(tool: ToolName, manifest: &Manifest, kind: &str) -> anyhow::Error {
     let cause = format_args!("tfenv knows no {kind} of {tool} for {}", manifest.target());
-    manifest.error_at(&[tool, "source"], cause, "leave out `source`, `url` and `path`, or remove the table")
-}
-
-/// Advice that lists the newest version of each `X.Y` among `versions`, which come oldest first.
-pub fn offer_versions(versions: impl DoubleEndedIterator<Item = String>) -> String {
-    let mut newest: Vec<_> = versions.rev().collect();
-    if newest.len() > 20 {
-        newest.dedup_by(|a, b| a.split('.').take(2).eq(b.split('.').take(2)));
-    }
-    newest.reverse();
-    format!("the versions to be had are {}", newest.join(", "))
+    manifest.error_at(
+        &[tool.as_str(), "source"],
+        cause,
+        "leave out `source`, `url` and `path`, or remove the table",
+    )
 }
 
 /// For tools that put the prefix, unquoted, into compiler flags and shell commands.

@@ -4,85 +4,26 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{CONDA, Releases, Site, Spec, Tool};
-use crate::location::Location;
-use crate::lock::{Download, Lock};
-use crate::manifest::{Manifest, Source, ToolTable};
-use crate::plan::{Package, Recipe};
-use crate::platform::Platform;
-use crate::resolve::Resolver;
-use crate::unpack::{FileInfo, Writer, names};
-
-pub const VENV: &str = "venv";
-/// The folder of the prefix for python-build-standalone.
-const STANDALONE: &str = "python";
-
-/// The CPython 3 that a lock holds.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Interpreter {
-    pub platform: Platform,
-    /// The folder of the prefix that it is installed in.
-    pub home: &'static str,
-    pub version: String,
-    pub minor: u8,
-    pub is_free_threaded: bool,
-}
-
-impl Interpreter {
-    /// The one that the venv is made on.
-    pub fn of(lock: &Lock) -> Option<Self> {
-        match lock.downloads_of(Python.name()).next() {
-            Some(download) => Self::new(lock.platform, STANDALONE, &download.version, &download.file),
-            None => Self::of_conda(lock),
-        }
-    }
-
-    /// conda's, which another package may bring along beside the vendor's.
-    pub fn of_conda(lock: &Lock) -> Option<Self> {
-        let package = lock.conda_package("python")?;
-        Self::new(lock.platform, CONDA, &package.version, &package.file)
-    }
-
-    fn new(platform: Platform, home: &'static str, version: &str, file: &str) -> Option<Self> {
-        let minor = version.strip_prefix("3.")?.split('.').next()?.parse().ok()?;
-        let is_free_threaded = file.contains(&format!("_cp3{minor}t.")) || file.contains("-freethreaded");
-        Some(Self { platform, home, version: version.to_owned(), minor, is_free_threaded })
-    }
-
-    /// `site-packages` under `root`, which is `home` or the venv.
-    pub fn site_packages(&self, root: &str) -> String {
-        let flavour = if self.is_free_threaded { "t" } else { "" };
-        let library = self.platform.pick(format!("lib/python3.{}{flavour}", self.minor), "Lib".to_owned());
-        format!("{root}/{library}/site-packages")
-    }
-
-    /// Where scripts go under `root`.
-    pub fn scripts(&self, root: &str) -> String {
-        format!("{root}/{}", self.platform.pick("bin", "Scripts"))
-    }
-
-    pub fn base_program(&self) -> String {
-        format!(
-            "{}/{}",
-            self.home,
-            self.platform.pick(format!("bin/python3.{}", self.minor), "python.exe".to_owned())
-        )
-    }
-
-    pub fn venv_program(&self) -> String {
-        format!("{}/{}", self.scripts(VENV), self.platform.exe("python"))
-    }
-}
+use super::Tool;
+use crate::base::paths;
+use crate::model::layout::{STANDALONE, VENV};
+use crate::model::location::Location;
+use crate::model::lock::{Download, Lock};
+use crate::model::manifest::{Manifest, Source, ToolTable};
+use crate::model::python::Interpreter;
+use crate::model::tool::ToolName;
+use crate::prefix::context::InstallContext;
+use crate::sources::Resolver;
+use crate::sources::conda::Spec;
+use crate::sources::package::{Package, Recipe};
+use crate::sources::vendor::Releases;
+use crate::unpack::{FileInfo, Writer};
 
 pub struct Python;
 
 impl Tool for Python {
-    fn name(&self) -> &'static str {
-        "python"
-    }
-
-    fn table(&self, manifest: &Manifest) -> Option<ToolTable> {
-        manifest.python.as_ref().map(|python| python.common())
+    fn name(&self) -> ToolName {
+        ToolName::Python
     }
 
     fn request(&self, manifest: &Manifest) -> Result<toml::Table> {
@@ -127,58 +68,67 @@ impl Tool for Python {
     }
 
     /// Makes what `python -m venv` would, without running a Python that may be another system's.
-    fn finish(&self, site: &mut Site<'_>) -> Result<()> {
-        let Some(python) = Interpreter::of(site.lock) else { return site.require(self.name(), ["python"]) };
+    fn finish(&self, install: &mut InstallContext<'_>) -> Result<()> {
+        let Some(python) = Interpreter::of(install.lock) else {
+            return install.require(self.name(), ["python"]);
+        };
         let (base, scripts) = (python.base_program(), python.scripts(VENV));
         let library = python.site_packages(python.home).replace("site-packages", "os.py");
-        let own_needs = site.is_from_vendor(self.name()).then_some(&library);
-        site.require(self.name(), [&base].into_iter().chain(own_needs))?;
-        let home = site.location.path(names::split(&base).0);
+        let own_needs = install.is_from_vendor(self.name()).then_some(&library);
+        install.require(self.name(), [&base].into_iter().chain(own_needs))?;
+        let home = install.location.path(paths::split(&base).0);
         let config =
             format!("home = {home}\ninclude-system-site-packages = false\nversion = {}\n", python.version);
-        site.out.bytes(&format!("{VENV}/pyvenv.cfg"), FileInfo::PLAIN, config)?;
-        site.out.folder(&python.site_packages(VENV))?;
-        if site.platform().is_windows() {
-            add_windows_programs(site, &python)?;
+        install.out.bytes(&format!("{VENV}/pyvenv.cfg"), FileInfo::PLAIN, config)?;
+        install.out.folder(&python.site_packages(VENV))?;
+        if install.platform().is_windows() {
+            add_windows_programs(install, &python)?;
         } else {
-            for name in ["python", "python3", names::split(&base).1] {
-                site.out.link_to(&format!("{scripts}/{name}"), &base)?;
+            for name in ["python", "python3", paths::split(&base).1] {
+                install.out.link_to(&format!("{scripts}/{name}"), &base)?;
             }
         }
-        site.env.add_to_path(&scripts);
-        site.env.set_path("VIRTUAL_ENV", VENV);
+        install.env.add_to_path(&scripts);
+        install.env.set_path("VIRTUAL_ENV", VENV);
         Ok(())
     }
 }
 
 /// An archive of python-build-standalone. The full ones keep the installation beside their build files.
-#[derive(Debug)]
 struct Standalone;
 
 impl Recipe for Standalone {
+    fn identity(&self) -> serde_json::Value {
+        serde_json::json!(["python-build-standalone"])
+    }
+
     fn unpack(&self, files: &[PathBuf], _: &Location, out: &mut Writer) -> Result<()> {
         out.extract(&files[0], |name| {
-            let rest = names::below(name, "python")?;
+            let rest = paths::below(name, "python")?;
             let is_wanted = !rest.starts_with("build/") && !matches!(rest, "build" | "install");
-            is_wanted.then(|| names::join(STANDALONE, names::below(rest, "install").unwrap_or(rest)))
+            is_wanted.then(|| paths::join(STANDALONE, paths::below(rest, "install").unwrap_or(rest)))
         })
     }
 }
 
 /// From 3.7.2 Python ships a launcher for venvs. Before, a venv holds the interpreter and its DLLs.
-fn add_windows_programs(site: &mut Site<'_>, python: &Interpreter) -> Result<()> {
+fn add_windows_programs(install: &mut InstallContext<'_>, python: &Interpreter) -> Result<()> {
     let (home, scripts) = (python.home, python.scripts(VENV));
     let flavour = if python.is_free_threaded { "t" } else { "" };
     let mut needs_dlls = false;
     for (program, launcher) in [("python", "venvlauncher"), ("pythonw", "venvwlauncher")] {
         let launchers = [format!("{launcher}{flavour}"), program.to_owned()]
             .map(|name| format!("{home}/Lib/venv/scripts/nt/{name}.exe"));
-        let launcher = launchers.into_iter().find(|path| site.has(path));
+        let launcher = launchers.into_iter().find(|path| install.has(path));
         needs_dlls |= launcher.is_none();
-        site.copy(&launcher.unwrap_or(format!("{home}/{program}.exe")), &format!("{scripts}/{program}.exe"))?;
+        install.copy(
+            &launcher.unwrap_or(format!("{home}/{program}.exe")),
+            &format!("{scripts}/{program}.exe"),
+        )?;
     }
-    for name in site.tree.children(home).filter(|name| needs_dlls && name.to_lowercase().ends_with(".dll")) {
-        site.copy(&format!("{home}/{name}"), &format!("{scripts}/{name}"))?;
+    for name in install.tree.children(home).filter(|name| needs_dlls && name.to_lowercase().ends_with(".dll"))
+    {
+        install.copy(&format!("{home}/{name}"), &format!("{scripts}/{name}"))?;
     }
     Ok(())
 }

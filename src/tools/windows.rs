@@ -2,22 +2,24 @@
 
 use anyhow::Result;
 
-use crate::error::problem;
-use crate::location::Location;
-use crate::manifest::Manifest;
-use crate::unpack::names;
+use crate::base::error::problem;
+use crate::base::paths;
+use crate::model::location::Location;
+use crate::model::manifest::Manifest;
+use crate::model::platform::Os;
+use crate::model::tool::ToolName;
 
-pub fn require_platform(manifest: &Manifest, tool: &str) -> Result<()> {
+pub fn require_platform(manifest: &Manifest, tool: ToolName) -> Result<()> {
     if manifest.target().is_windows() {
         return Ok(());
     }
     let next_step = "remove it, or set `platform = \"windows-x86_64\"`";
-    Err(manifest.error_at(&[tool], format_args!("`[{tool}]` is for Windows only"), next_step))
+    Err(manifest.error_at(&[tool.as_str()], format_args!("`[{tool}]` is for Windows only"), next_step))
 }
 
 /// Refuses a path that is not plain ASCII on a drive, or that holds one of `forbidden`.
 pub fn require_path(tool: &str, location: &Location, forbidden: &str) -> Result<()> {
-    if !names::has_drive(&location.runs_at) {
+    if !paths::has_drive(&location.runs_at) {
         return Err(bad_path(location, &format!("{tool} is run through cmd, which needs a drive letter")));
     }
     match location.runs_at.chars().find(|c| !c.is_ascii() || forbidden.contains(*c)) {
@@ -29,8 +31,8 @@ pub fn require_path(tool: &str, location: &Location, forbidden: &str) -> Result<
 /// The refusal of a prefix's path, with one on the same drive that every tool accepts.
 pub fn bad_path(location: &Location, reason: &str) -> anyhow::Error {
     let path = &location.runs_at;
-    let is_native = crate::platform::Platform::HOST.is_windows();
-    let drive = if is_native && names::has_drive(path) { &path[..2] } else { "C:" };
+    let is_native = Os::HOST.is_windows();
+    let drive = if is_native && paths::has_drive(path) { &path[..2] } else { "C:" };
     let option = if is_native { "--prefix" } else { "--prefix /opt/tf, or --runs-at" };
     problem(
         format_args!("the prefix cannot be at {path}: {reason}"),

@@ -9,7 +9,7 @@ use std::thread::JoinHandle;
 use aho_corasick::AhoCorasick;
 
 use super::streams::CUT_SHORT;
-use crate::parallel;
+use crate::base::parallel;
 
 const BLOCK: u64 = 0x3141_5926_5359;
 const END: u64 = 0x1772_4538_5090;

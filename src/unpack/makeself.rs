@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 use regex::bytes::Regex;
 
 use super::streams::{CUT_SHORT, Exact};
-use super::{Member, Visitor, limits, names, tar};
+use super::{Member, Visitor, limits, tar};
+use crate::base::paths;
 
 pub fn starts(head: &[u8]) -> bool {
     head.starts_with(b"#!") && memchr::memmem::find(&head.to_ascii_lowercase(), b"using makeself").is_some()
@@ -66,7 +67,7 @@ struct Nested<'a> {
 
 impl Nested<'_> {
     fn path(&self, name: &str) -> Result<String> {
-        names::clean(&names::join(&self.folder, &names::clean(name)?))
+        paths::clean(&paths::join(&self.folder, &paths::clean(name)?))
     }
 }
 

@@ -6,7 +6,6 @@ mod item;
 pub mod limits;
 pub mod makeself;
 pub mod msi;
-pub mod names;
 mod pool;
 mod sevenz;
 mod streams;
@@ -23,7 +22,8 @@ use anyhow::Result;
 pub use item::{FAR_FUTURE, Item, Kind};
 pub use writer::{Writer, Written};
 
-use crate::{files, refuse};
+use crate::base::files;
+use crate::refuse;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FileInfo {

@@ -10,7 +10,7 @@ use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::{FAR_FUTURE, FileInfo, Kind};
-use crate::parallel;
+use crate::base::parallel;
 
 const CHUNK: usize = 256 << 10;
 /// Files that may wait for a thread, and chunks that may wait for a file. These bound the memory.

@@ -8,9 +8,9 @@ use anyhow::{Context, Result, bail};
 
 use super::limits::{self, Budget};
 use super::pool::Pool;
-use super::{FileInfo, Item, Kind, Member, Visitor, names};
-use crate::files;
-use crate::platform::Platform;
+use super::{FileInfo, Item, Kind, Member, Visitor};
+use crate::base::{files, paths};
+use crate::model::platform::Os;
 
 /// Writes one package into a staging folder of its own, laid out like the prefix.
 ///
@@ -18,7 +18,7 @@ use crate::platform::Platform;
 /// privilege, they become copies, and names that differ only in case are one name.
 pub struct Writer {
     root: PathBuf,
-    platform: Platform,
+    os: Os,
     pool: Pool,
     /// Folded path to the spelling first seen.
     folders: HashMap<String, String>,
@@ -54,11 +54,11 @@ pub struct Written {
 }
 
 impl Writer {
-    pub fn new(root: PathBuf, platform: Platform) -> Result<Self> {
+    pub fn new(root: PathBuf, os: Os) -> Result<Self> {
         fs_err::create_dir_all(&root)?;
         Ok(Self {
             root,
-            platform,
+            os,
             pool: Pool::new(),
             folders: HashMap::new(),
             writes: Vec::new(),
@@ -91,10 +91,10 @@ impl Writer {
 
     /// A later file at the same path replaces an earlier one.
     pub fn file(&mut self, path: &str, mut info: FileInfo, content: &mut dyn Read) -> Result<()> {
-        info.executable &= !self.platform.is_windows();
+        info.executable &= !self.os.is_windows();
         let spelled = self.locate(path)?;
         let id = self.writes.len();
-        let first = *self.files.entry(self.platform.fold(path)).or_insert(id);
+        let first = *self.files.entry(self.os.fold(path)).or_insert(id);
         let replaces = (first != id).then_some(first);
         let destination = if replaces.is_some() { self.waiting(id) } else { self.root.join(&spelled) };
         self.writes.push(Write { path: spelled, replaces });
@@ -109,7 +109,7 @@ impl Writer {
     /// A link from an archive, which must stay inside the top-level folder that it lies in.
     pub fn symlink(&mut self, path: &str, target: &str) -> Result<()> {
         let top = |path: &str| path.split('/').next().map(str::to_owned);
-        match names::link_target(path, target) {
+        match paths::link_target(path, target) {
             Some(source) if top(&source) == top(path) => self.link(path, source, Some(target)),
             _ => bail!("the link {path:?} leads outside its package, to {target:?}"),
         }
@@ -128,7 +128,7 @@ impl Writer {
 
     fn link(&mut self, path: &str, source: String, target: Option<&str>) -> Result<()> {
         limits::check_path(target.unwrap_or(&source))?;
-        let target = target.filter(|_| !self.platform.is_windows()).map(str::to_owned);
+        let target = target.filter(|_| !self.os.is_windows()).map(str::to_owned);
         let path = self.locate(path)?;
         self.links.push(Link { path, source, target });
         Ok(())
@@ -138,13 +138,13 @@ impl Writer {
     fn locate(&mut self, path: &str) -> Result<String> {
         limits::check_path(path)?;
         self.budget.add_entry(0)?;
-        let (folder, name) = names::split(path);
-        names::check(name, self.platform).with_context(|| format!("cannot install {path:?}"))?;
-        Ok(names::join(&self.make_folder(folder)?, name))
+        let (folder, name) = paths::split(path);
+        self.os.check_name(name).with_context(|| format!("cannot install {path:?}"))?;
+        Ok(paths::join(&self.make_folder(folder)?, name))
     }
 
     fn make_folder(&mut self, path: &str) -> Result<String> {
-        let key = self.platform.fold(path);
+        let key = self.os.fold(path);
         match self.folders.get(&key) {
             Some(spelled) => return Ok(spelled.clone()),
             None if path.is_empty() => return Ok(String::new()),
@@ -193,7 +193,7 @@ impl Writer {
         let mut items = BTreeMap::<String, Item>::new();
         for (id, kind) in written {
             let write = &self.writes[id];
-            let key = self.platform.fold(&write.path);
+            let key = self.os.fold(&write.path);
             if self.folders.contains_key(&key) {
                 bail!("{:?} is both a file and a folder", write.path);
             }
@@ -211,12 +211,12 @@ impl Writer {
 
     /// Works in rounds, since a link may lead to, or to a folder that holds, another link.
     fn plan_copies(&mut self, mut copies: Vec<Link>, items: &mut BTreeMap<String, Item>) -> Result<()> {
-        let platform = self.platform;
+        let os = self.os;
         for _ in 0..limits::LINK_DEPTH {
-            let pending: BTreeSet<_> = copies.iter().map(|link| platform.fold(&link.path)).collect();
+            let pending: BTreeSet<_> = copies.iter().map(|link| os.fold(&link.path)).collect();
             let mut waiting = Vec::new();
             for link in copies {
-                let source = platform.fold(&link.source);
+                let source = os.fold(&link.source);
                 let below = format!("{source}/")..format!("{source}0");
                 let is_whole_folder =
                     || self.folders.contains_key(&source) && pending.range(below.clone()).next().is_none();
@@ -228,7 +228,7 @@ impl Writer {
                     let inside: Vec<_> = items.range(below).map(|(_, item)| item.clone()).collect();
                     for item in inside {
                         let rest = item.path.splitn(depth + 1, '/').last().unwrap_or_default();
-                        self.copy_item(&item, &names::join(&link.path, rest), items)?;
+                        self.copy_item(&item, &paths::join(&link.path, rest), items)?;
                     }
                 } else {
                     waiting.push(link);
@@ -245,7 +245,7 @@ impl Writer {
     }
 
     fn copy_item(&mut self, item: &Item, path: &str, items: &mut BTreeMap<String, Item>) -> Result<()> {
-        let key = self.platform.fold(path);
+        let key = self.os.fold(path);
         // A link such as `Lib.h -> lib.h` is its own target on Windows.
         if items.get(&key).is_some_and(|there| there.kind == item.kind) {
             return Ok(());
@@ -276,7 +276,7 @@ fn check_climbs(symlinks: &[Link]) -> Result<()> {
         let parts: Vec<_> = target.split('/').collect();
         let last_climb = parts.iter().rposition(|part| *part == "..").unwrap_or(0);
         let mut passed =
-            (1..=last_climb).filter_map(|count| names::link_target(path, &parts[..count].join("/")));
+            (1..=last_climb).filter_map(|count| paths::link_target(path, &parts[..count].join("/")));
         if let Some(other) = passed.find(|step| paths.contains(step.as_str())) {
             bail!("the link {path:?} may lead outside its package, through the link {other:?}");
         }
@@ -306,16 +306,16 @@ struct Placing<'a, F> {
 impl<F: Fn(&str) -> Option<String>> Visitor for Placing<'_, F> {
     fn wants(&self, name: &str) -> bool {
         // An unsafe name is wanted, so that `visit` refuses the archive for it.
-        names::clean(name).map_or(true, |name| (self.place)(&name).is_some())
+        paths::clean(name).map_or(true, |name| (self.place)(&name).is_some())
     }
 
     fn visit(&mut self, name: &str, member: Member<'_>) -> Result<()> {
-        let Some(path) = (self.place)(&names::clean(name)?) else { return Ok(()) };
+        let Some(path) = (self.place)(&paths::clean(name)?) else { return Ok(()) };
         match member {
             Member::Folder => self.writer.folder(path.trim_end_matches('/')),
             Member::File(info, content) => self.writer.file(&path, info, content),
             Member::Symlink(target) => self.writer.symlink(&path, target),
-            Member::HardLink(other) => match (self.place)(&names::clean(other)?) {
+            Member::HardLink(other) => match (self.place)(&paths::clean(other)?) {
                 Some(source) => self.writer.copy(&path, &source),
                 None => bail!("{name:?} is a hard link to {other:?}, which is left out"),
             },

@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use super::limits::Budget;
 use super::streams::{CUT_SHORT, Exact, Window};
 use super::{FileInfo, Member, Visitor};
-use crate::files;
+use crate::base::files;
 
 pub fn starts(head: &[u8]) -> bool {
     head.starts_with(b"PK")

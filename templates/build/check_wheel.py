@@ -3,6 +3,7 @@
 It runs on every release from 1.11, and so on Python 3.5. With --gpu, the wheel must be one for CUDA.
 """
 
+import importlib
 import os
 import shutil
 import subprocess
@@ -89,6 +90,12 @@ def check_training() -> None:
     print("passed: a Keras model learns")
 
 
+def check_contrib() -> None:
+    """It is loaded on first use, and has libraries of its own."""
+    importlib.import_module("tensorflow.contrib")
+    print("passed: importing tf.contrib")
+
+
 def machine_has_gpu() -> bool:
     if "CUDA_VISIBLE_DEVICES" in os.environ or not shutil.which("nvidia-smi"):
         return False
@@ -117,4 +124,6 @@ if __name__ == "__main__":
     check_gradient()
     check_loop()
     check_training()
+    if HAS_SESSIONS:
+        check_contrib()
     print("all checks done")

@@ -125,6 +125,6 @@ fn a_source_fix_reaches_a_repository_and_is_refused_by_name_where_that_differs()
 #[test]
 fn every_source_fix_has_a_row_in_the_docs() {
     let docs = std::fs::read_to_string(repository("docs/building.md")).unwrap();
-    tfenv::tools::tensorflow::fixes::names()
+    tfenv::tensorflow::tool::fixes::names()
         .for_each(|name| assert!(docs.contains(&format!("| `{name}` |")), "{name}"));
 }

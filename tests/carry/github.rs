@@ -107,7 +107,7 @@ fn actions_are_pinned_and_every_windows_manifest_has_a_job() {
     let pinned = regex::Regex::new(r"uses: (\./|\S+@[0-9a-f]{40} # v\S+)$").unwrap();
     let loose: Vec<_> = all.lines().filter(|line| line.contains("uses:") && !pinned.is_match(line)).collect();
     assert_eq!(loose, [""; 0]);
-    for shipped in tfenv::manifest::SHIPPED.iter().filter(|shipped| shipped.name.contains("windows")) {
+    for shipped in tfenv::model::manifest::SHIPPED.iter().filter(|shipped| shipped.name.contains("windows")) {
         assert!(all.contains(&format!("- {}\n", shipped.name)), "{}", shipped.name);
     }
 }

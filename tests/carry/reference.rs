@@ -15,7 +15,7 @@ const NAME: &str = "tf1.14-windows-gpu";
 #[ignore = "needs the package registries, and the tools that make the stand-ins"]
 fn one_command_locks_the_reference_image_and_its_bundle_is_whole() {
     let (here, server) = (Sandbox::online(), Server::start());
-    let manifest = tfenv::manifest::Manifest::load(NAME.as_ref()).unwrap();
+    let manifest = tfenv::model::manifest::Manifest::load(NAME.as_ref()).unwrap();
     let tools = vendors::StandIns::for_manifest(&server, &manifest);
     here.write(
         "catalog.toml",

@@ -91,7 +91,7 @@ fn survives_kills(rounds: u64) -> usize {
 
 #[test]
 fn a_few_kills_lose_nothing() {
-    survives_kills(12);
+    assert!(survives_kills(12) > 0, "no kill fell inside a commit");
 }
 
 mod full {

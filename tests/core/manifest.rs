@@ -112,7 +112,7 @@ fn a_missing_manifest_lists_the_shipped_ones() {
 
 #[test]
 fn shipped_locks_are_current() {
-    for shipped in tfenv::manifest::SHIPPED.iter().filter(|shipped| shipped.lock.is_some()) {
+    for shipped in tfenv::model::manifest::SHIPPED.iter().filter(|shipped| shipped.lock.is_some()) {
         let plan = Sandbox::new()
             .tfenv(&["provision", shipped.name, "--locked", "--dry-run", "--offline", "--json"])
             .ok()
@@ -125,7 +125,7 @@ fn shipped_locks_are_current() {
 fn the_committed_schema_is_current() {
     let schema = Sandbox::new().tfenv(&["schema"]).ok();
     assert_eq!(schema.json()["additionalProperties"], false);
-    let committed = tfenv::files::read_text(&repository("docs/manifest.schema.json")).unwrap();
+    let committed = tfenv::base::files::read_text(&repository("docs/manifest.schema.json")).unwrap();
     assert!(schema.stdout == committed, "run `tfenv schema > docs/manifest.schema.json`");
 }
 

@@ -256,7 +256,15 @@ fn a_killed_download_fetches_only_its_open_pieces_again() {
         cut: is_last(request).then_some((100, Duration::from_secs(600))),
         ..reply
     });
-    let mut child = case.sandbox.command(TFENV).args(["provision", "--quiet"]).spawn().unwrap();
+    // A background job inherits an ignored SIGINT, where one in a terminal has the default.
+    let launcher: &[&str] = if cfg!(unix) { &["env", "--default-signal=INT", TFENV] } else { &[TFENV] };
+    let mut child = case
+        .sandbox
+        .command(launcher[0])
+        .args(&launcher[1..])
+        .args(["provision", "--quiet"])
+        .spawn()
+        .unwrap();
     let progress = case.sandbox.path(&format!("cache/partial-v1/{}.progress", case.hash));
     while !std::fs::read(&progress)
         .is_ok_and(|saved| saved.get(8..32) == Some(&(PIECE as u64).to_le_bytes().repeat(3)))

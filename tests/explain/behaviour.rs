@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use tfenv::explain::diagnose;
+use tfenv::tensorflow::explain::diagnose;
 
 use crate::{explain, ids};
 

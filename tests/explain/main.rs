@@ -11,7 +11,7 @@ mod variants;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use tfenv::explain::{Diagnosis, cause_ids, diagnose};
+use tfenv::tensorflow::explain::{Diagnosis, cause_ids, diagnose};
 
 struct Sample {
     cause: Option<String>,
@@ -23,7 +23,7 @@ fn samples() -> Vec<Sample> {
     let paths: BTreeSet<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     let sample = |path: &Path| {
         let cause = path.file_name()?.to_str()?.strip_suffix(".log")?.split_once('-')?.1;
-        let text = tfenv::files::read_text(path).unwrap();
+        let text = tfenv::base::files::read_text(path).unwrap();
         Some(Sample { cause: (cause != "none").then(|| cause.to_owned()), text })
     };
     paths.iter().filter_map(|path| sample(path)).collect()

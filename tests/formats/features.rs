@@ -6,9 +6,7 @@ use crate::build::{self, Cabinet, FORMATS, Msi};
 use crate::*;
 
 fn extract_only(archive: &Path, wanted: &[&str]) -> Result<Tree> {
-    written(Platform::Linux, |w| {
-        w.extract(archive, |name| in_package(name).filter(|_| wanted.contains(&name)))
-    })
+    written(Os::Linux, |w| w.extract(archive, |name| in_package(name).filter(|_| wanted.contains(&name))))
 }
 
 #[test]
@@ -20,7 +18,7 @@ fn every_format_is_known_by_its_content() {
         assert!(extract(&archive).unwrap() == tree_of(&files), "{format}");
         assert_eq!(extract_only(&archive, &["d/100%25"]).unwrap(), tree_of(&files[2..]), "{format}");
     }
-    assert_refused(extract_bytes(b"<html>Sign in</html>", Platform::Linux), "not a whole zip");
+    assert_refused(extract_bytes(b"<html>Sign in</html>", Os::Linux), "not a whole zip");
 }
 
 #[test]
@@ -60,7 +58,7 @@ fn names_in_vsix_and_nuget_packages_are_decoded() {
 fn a_pacman_package_keeps_its_metadata() {
     let files = [(".PKGINFO", &b"pkgname = zip\n"[..]), (".MTREE", b"x"), ("usr/bin/zip.exe", b"MZ")];
     let package = zstd::encode_all(&build::tar(&files)[..], 3).unwrap();
-    assert_eq!(extract_bytes(&package, Platform::Windows).unwrap(), tree_of(&files));
+    assert_eq!(extract_bytes(&package, Os::Windows).unwrap(), tree_of(&files));
 }
 
 #[test]
@@ -105,7 +103,7 @@ fn an_msi_finds_its_cabinets_through_the_caller() {
     let read = |wanted: &str| {
         let cabinets = |name: &str| (name == "two.cab").then(|| two.to_path_buf());
         let place = |name: &str| in_package(name).filter(|_| name.ends_with(wanted));
-        written(Platform::Windows, |writer| unpack::read_with(&msi, &cabinets, &mut writer.placing(place)))
+        written(Os::Windows, |writer| unpack::read_with(&msi, &cabinets, &mut writer.placing(place)))
     };
     assert!(read("two.h").unwrap() == tree_of(&[("Windows Kits/two.h", &files["f2"])]));
     let expected = [("Windows Kits/zero.h", &files["f0"][..]), ("Windows Kits/two.h", &files["f2"])];
@@ -114,7 +112,7 @@ fn an_msi_finds_its_cabinets_through_the_caller() {
 }
 
 pub fn extract_nested(archive: &Path) -> Result<Tree> {
-    written(Platform::Linux, |writer| {
+    written(Os::Linux, |writer| {
         let mut placing = writer.placing(in_package);
         unpack::read(archive, &mut makeself::nested(&|name| name.ends_with(".run"), &mut placing))
     })

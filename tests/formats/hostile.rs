@@ -8,7 +8,7 @@ use tfenv::unpack::{self, limits};
 use crate::build::{self, Cabinet, FORMATS, Files, Msi};
 use crate::*;
 
-const PLATFORMS: [Platform; 2] = [Platform::Linux, Platform::Windows];
+const PLATFORMS: [Os; 2] = [Os::Linux, Os::Windows];
 const WITH_LINKS: [build::Build; 3] = [build::tar, build::zip, build::sevenz];
 
 #[track_caller]
@@ -48,13 +48,13 @@ fn windows_refuses_what_it_cannot_hold() {
     ];
     for (_, build) in FORMATS {
         for (files, cause) in cases {
-            assert_refused(extract_bytes(&build(files), Platform::Windows), cause);
+            assert_refused(extract_bytes(&build(files), Os::Windows), cause);
             #[cfg(target_os = "linux")]
-            assert_eq!(extract_bytes(&build(files), Platform::Linux).unwrap(), tree_of(files));
+            assert_eq!(extract_bytes(&build(files), Os::Linux).unwrap(), tree_of(files));
         }
     }
     let link_over_file = build::tar(&[("a", b"x"), ("b", b"y"), ("A", b"-> b")]);
-    assert_refused(extract_bytes(&link_over_file, Platform::Windows), "one file on Windows");
+    assert_refused(extract_bytes(&link_over_file, Os::Windows), "one file on Windows");
 }
 
 #[test]
@@ -64,8 +64,8 @@ fn links_stay_inside() {
             refused_everywhere(&build(&[("link", target.as_bytes()), ("link/x", b"x")]), "leads outside");
         }
         let chain = build(&[("a/b/up", b"-> ../.."), ("out", b"-> a/b/up/../..")]);
-        assert_refused(extract_bytes(&chain, Platform::Linux), "through the link");
-        assert_refused(extract_bytes(&chain, Platform::Windows), "not among the files");
+        assert_refused(extract_bytes(&chain, Os::Linux), "through the link");
+        assert_refused(extract_bytes(&chain, Os::Windows), "not among the files");
     }
     let hard_link = [build::tar_header("x", EntryType::Link, 0, b"../../x"), vec![0; 512]].concat();
     refused_everywhere(&hard_link, "climbs out");
@@ -75,9 +75,9 @@ fn links_stay_inside() {
 fn nothing_is_written_through_a_link() {
     for build in WITH_LINKS {
         let archive = build(&[("d/kept", b"kept"), ("link", b"-> d"), ("link/new", b"new")]);
-        assert_refused(extract_bytes(&archive, Platform::Linux), "is a link, and also");
+        assert_refused(extract_bytes(&archive, Os::Linux), "is a link, and also");
         let copied = tree_of(&[("d/kept", b"kept"), ("link/kept", b"kept"), ("link/new", b"new")]);
-        assert_eq!(extract_bytes(&archive, Platform::Windows).unwrap(), copied);
+        assert_eq!(extract_bytes(&archive, Os::Windows).unwrap(), copied);
     }
 }
 
@@ -129,7 +129,7 @@ fn declared_sizes_hold() {
             Cabinet { files: vec![("a", 0, 4, 0)], blocks: vec![(vec![0; 4], size)], ..Cabinet::default() };
         refused_everywhere(&cabinet.bytes(), "declared size");
         refused_everywhere(&build::sevenz_with(&[("a", b"four")], b"\x01\x00", Some(size.into())), "damaged");
-        assert!(extract_bytes(&zip_declaring(&[("a", b"four")], size.into()), Platform::Linux).is_err());
+        assert!(extract_bytes(&zip_declaring(&[("a", b"four")], size.into()), Os::Linux).is_err());
     }
 }
 
@@ -153,7 +153,7 @@ fn bombs_are_refused_by_their_declared_size() {
 fn too_many_entries_are_refused() {
     let thousand = build::gzip(&build::tar_header("a", EntryType::Regular, 0, b"").repeat(1000));
     let archive = saved(&thousand.repeat(limits::ENTRIES as usize / 1000 + 1));
-    assert_refused(written(Platform::Linux, |writer| writer.extract(&archive, |_| None)), "500000 entries");
+    assert_refused(written(Os::Linux, |writer| writer.extract(&archive, |_| None)), "500000 entries");
 }
 
 #[test]
@@ -174,7 +174,7 @@ fn copies_of_links_count_towards_the_limits() {
         files.extend(["a", "b"].map(|name| (format!("d{level}/{name}"), target.clone())));
     }
     let files: Vec<_> = files.iter().map(|(name, content)| (name.as_str(), &content[..])).collect();
-    assert_refused(extract_bytes(&build::tar(&files), Platform::Windows), "limit of 32 GiB");
+    assert_refused(extract_bytes(&build::tar(&files), Os::Windows), "limit of 32 GiB");
 }
 
 #[test]
@@ -193,7 +193,7 @@ fn an_msis_tables_are_not_trusted() {
 fn msi_with_changed(name: &str, change: impl Fn(&mut Vec<u8>)) -> Vec<u8> {
     let mut storage = cfb::CompoundFile::open(Cursor::new(build::msi(&[("a", b"x")]))).unwrap();
     let path = storage.walk().find(|entry| entry.name().ends_with(name)).unwrap().path().to_owned();
-    let mut bytes = tfenv::files::read_bounded(storage.open_stream(&path).unwrap()).unwrap();
+    let mut bytes = tfenv::base::files::read_bounded(storage.open_stream(&path).unwrap()).unwrap();
     change(&mut bytes);
     storage.create_stream(&path).unwrap().write_all(&bytes).unwrap();
     storage.into_inner().into_inner()

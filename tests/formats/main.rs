@@ -17,7 +17,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use tempfile::TempDir;
-use tfenv::platform::Platform;
+use tfenv::model::platform::Os;
 use tfenv::unpack::Writer;
 
 /// Files by path. A link holds `-> target`.
@@ -40,7 +40,7 @@ fn read_tree(root: &Path) -> Tree {
 }
 
 /// What `unpack` has a writer put in `package`. Even on failure, nothing may appear outside that.
-fn written(platform: Platform, unpack: impl FnOnce(&mut Writer) -> Result<()>) -> Result<Tree> {
+fn written(platform: Os, unpack: impl FnOnce(&mut Writer) -> Result<()>) -> Result<Tree> {
     let folder = TempDir::new()?;
     let root = folder.path().join("deep/staging");
     let mut writer = Writer::new(root.clone(), platform)?;
@@ -58,10 +58,10 @@ fn in_package(name: &str) -> Option<String> {
 }
 
 fn extract(archive: &Path) -> Result<Tree> {
-    written(Platform::Linux, |writer| writer.extract(archive, in_package))
+    written(Os::Linux, |writer| writer.extract(archive, in_package))
 }
 
-fn extract_bytes(archive: &[u8], platform: Platform) -> Result<Tree> {
+fn extract_bytes(archive: &[u8], platform: Os) -> Result<Tree> {
     let file = saved(archive);
     written(platform, |writer| writer.extract(&file, in_package))
 }

@@ -66,7 +66,7 @@ fn sevenz_matches_7z() {
         assert!(extract(&saved(&signed)).unwrap() == read_tree(&bench.path("in")), "{options}");
     }
     bench.compare("sfx", "7z a -snl -sfx -mf=BCJ2 sfx.exe ./in/*; mv sfx.exe* sfx; 7z x -oout sfx");
-    let mut writer = Writer::new(bench.path("staging"), Platform::Linux).unwrap();
+    let mut writer = Writer::new(bench.path("staging"), Os::Linux).unwrap();
     writer.extract(&bench.path("sfx"), in_package).unwrap();
     writer.finish().unwrap();
     let mode = |name| bench.path("staging/package/bin").join(name).metadata().unwrap().permissions().mode();
@@ -85,7 +85,7 @@ fn a_solid_block_is_decoded_only_up_to_its_last_wanted_member() {
     archive[middle] ^= 1;
     let archive = saved(&archive);
     let place = |name: &str| in_package(name).filter(|_| name == "a.h");
-    let first = written(Platform::Linux, |writer| writer.extract(&archive, place));
+    let first = written(Os::Linux, |writer| writer.extract(&archive, place));
     assert_eq!(first.unwrap(), tree_of(&[("a.h", &noise(10, 10))]));
     assert_refused(extract(&archive), "damaged");
 }

@@ -28,5 +28,5 @@ fn a_changed_byte_fails_a_cabinets_checksum() {
     let Some(folder) = crate::support::vendor_data("microsoft") else { return };
     let mut cabinet = std::fs::read(folder.join("cab/cab_1.cab")).unwrap();
     *cabinet.last_mut().unwrap() ^= 1;
-    assert_refused(extract_bytes(&cabinet, Platform::Linux), "checksum");
+    assert_refused(extract_bytes(&cabinet, Os::Linux), "checksum");
 }

@@ -8,9 +8,9 @@ mod support;
 use std::io::{Cursor, Write};
 
 use binaries::{ARM64, NEEDED, RPATH, RUNPATH, X64, elf, pe};
+use tfenv::commands::doctor::imports::{Imports, Source, analyse};
 use tfenv::fetch::settings::{Config, DEFAULT_INDEX, Settings};
 use tfenv::fetch::{Artifact, Fetcher, Origin};
-use tfenv::imports::{Imports, Source, analyse};
 
 /// Writes `files` and analyses the first.
 fn try_analyse(files: &[(&str, Vec<u8>)], search: &[&str]) -> anyhow::Result<Imports> {
@@ -138,7 +138,7 @@ fn other_files_are_refused_with_advice() {
         wheel(&[("a.pyd", cut)]),
         ("a.whl", b"PK\x03\x04".to_vec()),
     ] {
-        let report = tfenv::error::report(&try_analyse(&[file], &[]).unwrap_err());
+        let report = tfenv::base::error::report(&try_analyse(&[file], &[]).unwrap_err());
         assert!(report.contains("cannot read the imports of") && report.contains("help: give a"), "{report}");
     }
 }

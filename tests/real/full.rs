@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use tfenv::document::Document;
+use tfenv::base::document::Document;
 use tfenv::fetch::settings::channel_url;
-use tfenv::lock::{CondaPackage, Lock};
+use tfenv::model::lock::{CondaPackage, Lock};
 
 use crate::in_prefix;
 use crate::support::{Sandbox, from_ci, repository, run, snapshot, text};

@@ -152,7 +152,7 @@ fn a_compute_capability_must_be_two_numbers() {
 
 #[test]
 fn every_shipped_manifest_passes() {
-    for shipped in tfenv::manifest::SHIPPED {
+    for shipped in tfenv::model::manifest::SHIPPED {
         Sandbox::new().tfenv(&["check", shipped.name]).ok();
     }
 }
@@ -160,7 +160,7 @@ fn every_shipped_manifest_passes() {
 #[test]
 fn the_manual_names_every_rule() {
     let manual = std::fs::read_to_string(repository("docs/tensorflow.md")).unwrap();
-    for name in tfenv::check::rule_names() {
+    for name in tfenv::tensorflow::rules::rule_names() {
         assert!(manual.contains(&format!("| `{name}` |")), "{name}");
     }
 }
@@ -168,7 +168,7 @@ fn the_manual_names_every_rule() {
 /// Whatever the versions, there is no panic, and taking a suggestion ends the conflict that it is for.
 #[test]
 fn suggestions_work() {
-    use tfenv::check::{Part, Severity, findings};
+    use tfenv::tensorflow::rules::{Part, Severity, findings};
     let mut random = fastrand::Rng::with_seed(4);
     let mut followed = 0;
     for _ in 0..60 {
@@ -177,7 +177,7 @@ fn suggestions_work() {
             0 => ["0", "x", "99999999999", "1.2.3.4.5", "v141"][random.usize(..5)].to_owned(),
             _ => random.choice(part.known()).unwrap().to_string(),
         };
-        let tools = Part::TOOLS.map(|part| (part.tool(), pick(part)));
+        let tools = Part::TOOLS.map(|part| (part.tool().as_str(), pick(part)));
         let text = |changed: &str, value: &str| {
             let tool = |(name, version): &(&str, String)| {
                 format!("{name}={} ", if changed == format!("{name}.version") { value } else { version })

@@ -1,8 +1,8 @@
 //! What `lock` fills in before it resolves.
 
-use tfenv::catalog::Catalog;
-use tfenv::check::{Part, complete, run_time_pins};
-use tfenv::manifest::Manifest;
+use tfenv::model::catalog::Catalog;
+use tfenv::model::manifest::Manifest;
+use tfenv::tensorflow::rules::{Part, complete, run_time_pins};
 
 use crate::support::Sandbox;
 use crate::{LINUX, WINDOWS, manifest, parse};

@@ -1,6 +1,6 @@
 //! `tfenv init`.
 
-use tfenv::check::Part;
+use tfenv::tensorflow::rules::Part;
 
 use crate::support::{Outcome, Sandbox};
 use crate::{LINUX, WINDOWS, parse};

@@ -19,8 +19,8 @@ mod upstream;
 
 use std::path::PathBuf;
 
-use tfenv::document::Document;
-use tfenv::manifest::Manifest;
+use tfenv::base::document::Document;
+use tfenv::model::manifest::Manifest;
 
 const LINUX: &str = "linux-x86_64";
 const WINDOWS: &str = "windows-x86_64";

@@ -1,8 +1,8 @@
 //! The `[tensorflow]` table: its pin, its variables and `tfenv.bazelrc`.
 
-use tfenv::document::Document;
-use tfenv::lock::{Download, Lock};
-use tfenv::tools::tensorflow::jobs_here;
+use tfenv::base::document::Document;
+use tfenv::model::lock::{Download, Lock};
+use tfenv::tensorflow::tool::jobs_here;
 
 use crate::support::{Sandbox, Server, sha256};
 use crate::{LINUX, WINDOWS, manifest};
@@ -12,7 +12,7 @@ fn lock(sandbox: &Sandbox) -> Lock {
 }
 
 fn source(sandbox: &Sandbox) -> Download {
-    tfenv::tools::tensorflow::source(&lock(sandbox)).unwrap().clone()
+    tfenv::tensorflow::tool::source(&lock(sandbox)).unwrap().clone()
 }
 
 #[test]

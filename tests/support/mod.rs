@@ -20,10 +20,17 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// Vendors' own files, which are kept outside the repository. Without them the test says that it skipped.
+/// Vendors' own files, which are kept outside the repository. Without them a test fails under `ci/test`,
+/// and otherwise says that it skipped.
 pub fn vendor_data(path: &str) -> Option<PathBuf> {
     let path = repository("../shared/data").join(path);
     if !path.exists() {
+        let is_set = |variable| std::env::var_os(variable).is_some();
+        assert!(
+            !is_set("TFENV_TEST_DIR") || is_set("TFENV_TEST_NO_VENDOR_DATA"),
+            "there is no {}; set TFENV_TEST_NO_VENDOR_DATA=1 to test without vendors' files",
+            path.display()
+        );
         // Not `eprintln!`, whose output the harness hides for a test that passes.
         let test = std::thread::current().name().unwrap_or_default().to_owned();
         let _ = writeln!(std::io::stderr(), "SKIPPED {test}: there is no {}", path.display());
@@ -64,7 +71,7 @@ pub fn run(command: &mut Command) -> Outcome {
 }
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    tfenv::digest::Sha256::of(bytes).to_string()
+    tfenv::base::digest::Sha256::of(bytes).to_string()
 }
 
 /// Each file under `root` with its hash and execute bit, and each link with its target.
@@ -82,7 +89,7 @@ pub fn snapshot(root: &Path) -> std::collections::BTreeMap<String, String> {
             name,
             format!(
                 "{}{}",
-                tfenv::digest::Sha256::of_file(entry.path()).unwrap(),
+                tfenv::base::digest::Sha256::of_file(entry.path()).unwrap(),
                 if is_program { "*" } else { "" }
             ),
         )

@@ -1,8 +1,8 @@
 //! Which file a table comes to, and what is said when there is none.
 
-use tfenv::catalog::Catalog;
-use tfenv::manifest::{Manifest, SHIPPED, Source};
-use tfenv::platform::Platform::{Linux, Windows};
+use tfenv::model::catalog::Catalog;
+use tfenv::model::manifest::{Manifest, SHIPPED, Source};
+use tfenv::model::platform::Platform::{LinuxX64 as Linux, WindowsX64 as Windows};
 
 use crate::stand_ins::mirror;
 use crate::support::{Sandbox, fixtures, sha256};
@@ -38,8 +38,8 @@ fn the_catalogue_has_what_the_shipped_manifests_name() {
     for shipped in SHIPPED {
         let manifest = Manifest::load(shipped.name.as_ref()).unwrap();
         let (mut tables, mut count) = (String::new(), 0);
-        for (tool, table) in tfenv::tools::requested(&manifest) {
-            let is_ours = ["bazel", "jdk", "perl", "git", "cuda", "cudnn"].contains(&tool.name());
+        for (tool, table) in tfenv::tensorflow::tool::requested(&manifest) {
+            let is_ours = ["bazel", "jdk", "perl", "git", "cuda", "cudnn"].contains(&tool.name().as_str());
             if is_ours && tfenv::tools::source(tool, &manifest, &table) == Source::Vendor {
                 tables += &format!("[{}]\n{}", tool.name(), toml::to_string(&table).unwrap());
                 count += 1;

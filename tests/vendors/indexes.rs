@@ -1,6 +1,6 @@
 //! Versions whose hashes come from a vendor's index, on copies of the real indexes where there are any.
 
-use tfenv::platform::Platform::{Linux, Windows};
+use tfenv::model::platform::Platform::{LinuxX64 as Linux, WindowsX64 as Windows};
 
 use crate::stand_ins::mirror;
 use crate::support::{sha256, vendor_data};
@@ -50,7 +50,7 @@ fn nvidias_real_indexes_give_the_toolkit_and_its_cudnn() {
 
 #[test]
 fn the_cudnn_pins_agree_with_nvidias_real_indexes() {
-    let catalog = tfenv::catalog::Catalog::load(&[]).unwrap();
+    let catalog = tfenv::model::catalog::Catalog::load(&[]).unwrap();
     for (version, pins) in [("8.9.7", 4), ("9.3.0", 2)] {
         let Some(index) = real_index(&format!("nvidia/cudnn/redistrib_{version}.json")) else { return };
         let index: serde_json::Value = serde_json::from_slice(&index).unwrap();

@@ -12,10 +12,10 @@ mod support;
 mod tools;
 
 use support::{Outcome, Sandbox, Server};
-use tfenv::lock::{Download, Lock};
-use tfenv::platform::Platform;
+use tfenv::model::lock::{Download, Lock};
+use tfenv::model::platform::Platform;
 
-const PLATFORMS: [Platform; 2] = [Platform::Linux, Platform::Windows];
+const PLATFORMS: [Platform; 2] = [Platform::LinuxX64, Platform::WindowsX64];
 const VENDOR_HOSTS: [&str; 6] = [
     "api.adoptium.net",
     "developer.download.nvidia.com",

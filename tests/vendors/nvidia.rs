@@ -1,7 +1,7 @@
 //! CUDA and cuDNN, from each form that NVIDIA ships them in to one toolkit tree.
 
 use serde_json::json;
-use tfenv::platform::Platform::{self, Linux, Windows};
+use tfenv::model::platform::Platform::{self, LinuxX64 as Linux, WindowsX64 as Windows};
 
 use crate::stand_ins::{Tree, mirror, nvidia_trees};
 use crate::support::{run, sha256, snapshot};

@@ -1,7 +1,7 @@
 //! What NVIDIA's installers and archives hold, after the recipes of packagers who unpack them.
 
-use tfenv::manifest::Version;
-use tfenv::platform::Platform;
+use tfenv::model::manifest::Version;
+use tfenv::model::platform::Platform;
 
 use super::{Tree, makeself, named, self_extractor, shared_library, tar, under, zip};
 
@@ -56,8 +56,8 @@ pub fn components(platform: Platform, version: &str) -> Vec<(String, Tree)> {
     let mut cupti = named(["include/cupti.h"]);
     let folder = if number <= 10_000 { "libx64" } else { "lib64" };
     cupti.extend(match platform {
-        Platform::Linux => library(platform, "cupti", &suffix, number),
-        Platform::Windows => {
+        Platform::LinuxX64 => library(platform, "cupti", &suffix, number),
+        Platform::WindowsX64 => {
             named([format!("{folder}/cupti64_{major}{minor}.dll"), format!("{folder}/cupti.lib")])
         }
     });
@@ -79,9 +79,9 @@ pub fn installer(platform: Platform, version: &str, lacking: &[&str]) -> Vec<u8>
     }
     let [major, minor, _] = numbers(version);
     match platform {
-        Platform::Windows => self_extractor(&windows_installer(components, major)),
-        Platform::Linux if (major, minor) <= (10, 0) => makeself(&nested_runfile(components, version)),
-        Platform::Linux => makeself(&flat_runfile(components, major)),
+        Platform::WindowsX64 => self_extractor(&windows_installer(components, major)),
+        Platform::LinuxX64 if (major, minor) <= (10, 0) => makeself(&nested_runfile(components, version)),
+        Platform::LinuxX64 => makeself(&flat_runfile(components, major)),
     }
 }
 
@@ -157,8 +157,8 @@ pub fn redistributable(platform: Platform, component: &str, version: &str, tree:
     let stem = format!("{component}-{platform}-{version}-archive");
     let tree = under(&stem, tree.collect());
     match platform {
-        Platform::Linux => (format!("{stem}.tar.xz"), tar(&tree, "--xz")),
-        Platform::Windows => (format!("{stem}.zip"), zip(&tree)),
+        Platform::LinuxX64 => (format!("{stem}.tar.xz"), tar(&tree, "--xz")),
+        Platform::WindowsX64 => (format!("{stem}.zip"), zip(&tree)),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Real programs: Bazel from its vendor, Python in its vendor's layout, and a whole shipped manifest.
 
-use tfenv::manifest::Manifest;
-use tfenv::platform::Platform::{self, Linux, Windows};
+use tfenv::model::manifest::Manifest;
+use tfenv::model::platform::Platform::{self, LinuxX64 as Linux, WindowsX64 as Windows};
 
 use crate::stand_ins::StandIns;
 use crate::support::{Sandbox, Server, run, text};

@@ -12,9 +12,9 @@ pub mod nvidia_trees;
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use tfenv::catalog::{Catalog, Entry};
-use tfenv::manifest::{Manifest, Source, Version};
-use tfenv::platform::Platform;
+use tfenv::model::catalog::{Catalog, Entry};
+use tfenv::model::manifest::{Manifest, Source, Version};
+use tfenv::model::platform::Platform;
 use tfenv::tools;
 
 use crate::support::{Server, run, sha256};
@@ -39,7 +39,7 @@ fn pack(tree: &Tree, script: &str) -> Vec<u8> {
         let path = root.join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         if let Some(target) = content.strip_prefix(b"-> ") {
-            tfenv::files::symlink(str::from_utf8(target).unwrap(), &path).unwrap();
+            tfenv::base::files::symlink(str::from_utf8(target).unwrap(), &path).unwrap();
             continue;
         }
         std::fs::write(&path, content).unwrap();
@@ -93,9 +93,9 @@ impl<'a> StandIns<'a> {
         let stand_ins = Self::new(server, manifest.target());
         let cuda = manifest.cuda.as_ref().and_then(|cuda| cuda.version.as_ref()).map_or("", Version::as_str);
         let mut catalog = String::new();
-        for (tool, table) in tools::requested(manifest) {
+        for (tool, table) in tfenv::tensorflow::tool::requested(manifest) {
             let version = table.version.as_ref().map_or("", Version::as_str);
-            catalog += &match tool.name() {
+            catalog += &match tool.name().as_str() {
                 _ if tools::source(tool, manifest, &table) != Source::Vendor => continue,
                 "cuda" => stand_ins.cuda(version),
                 "cudnn" => stand_ins.cudnn(version, cuda),
@@ -134,7 +134,7 @@ impl<'a> StandIns<'a> {
         let mut installer = named(["bazel", "bazel-complete.bash"]);
         installer.insert("bazel-real".into(), script.into());
         let file = match self.platform {
-            Platform::Linux => [b"#!/bin/bash -e\nexit 0\n".to_vec(), zip(&installer)].concat(),
+            Platform::LinuxX64 => [b"#!/bin/bash -e\nexit 0\n".to_vec(), zip(&installer)].concat(),
             _ if entry.urls[0].path().ends_with(".exe") => program,
             _ => zip(&Tree::from([("bazel.exe".into(), program)])),
         };

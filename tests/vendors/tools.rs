@@ -1,7 +1,7 @@
 //! The JDK, Bazel, Perl and Git.
 
 use serde_json::json;
-use tfenv::platform::Platform::{Linux, Windows};
+use tfenv::model::platform::Platform::{LinuxX64 as Linux, WindowsX64 as Windows};
 
 use crate::Bench;
 use crate::support::fixtures;

@@ -42,7 +42,7 @@ fn old_scripts() -> PathBuf {
 fn bazel_0_24_and_6_5_find_every_toolset() {
     let (sandbox, _server) = crate::msvc::start();
     let bazel = real_prefix("tf2.17-linux-gpu");
-    let bases = bazel.join(tfenv::tools::bazel::INSTALL_BASES).read_dir().unwrap();
+    let bases = bazel.join(tfenv::model::layout::INSTALL_BASES).read_dir().unwrap();
     let new_scripts =
         bases.map(|base| base.unwrap().path().join("embedded_tools/tools/cpp")).find(|it| it.exists());
     // Starlark once let a backslash before a capital stand for itself.

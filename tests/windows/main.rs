@@ -29,6 +29,6 @@ fn provision(sandbox: &Sandbox, tables: &str) -> Outcome {
 }
 
 /// The vendors' files in the sandbox's lock.
-fn locked(sandbox: &Sandbox) -> Vec<tfenv::lock::Download> {
-    toml::from_str::<tfenv::lock::Lock>(&sandbox.read("manifest.lock")).unwrap().downloads
+fn locked(sandbox: &Sandbox) -> Vec<tfenv::model::lock::Download> {
+    toml::from_str::<tfenv::model::lock::Lock>(&sandbox.read("manifest.lock")).unwrap().downloads
 }

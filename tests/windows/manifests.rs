@@ -1,7 +1,7 @@
 //! The shipped Windows manifests, whole. Python and its wheels are the real ones.
 
-use tfenv::catalog::Catalog;
-use tfenv::manifest::{Manifest, SHIPPED};
+use tfenv::model::catalog::Catalog;
+use tfenv::model::manifest::{Manifest, SHIPPED};
 
 use crate::stand_ins::{microsoft, msys2};
 use crate::support::{Sandbox, Server, sha256, snapshot, wine_path};

@@ -50,8 +50,8 @@ fn v140_resolves_to_the_english_payloads_whose_pins_reject_a_stand_in() {
 #[test]
 fn the_catalogues_ids_and_installers_are_in_real_locks() {
     let lists = ["microsoft/locks/v141-sdk19041-x64.tsv", "microsoft/locks/msvcup-14.44-sdk22621.lock"];
-    let installers: toml::Table = include_str!("../../src/tools/msvc/sdk.toml").parse().unwrap();
-    let catalog = tfenv::catalog::Catalog::load(&[]).unwrap();
+    let installers: toml::Table = include_str!("../../src/sources/visual_studio/sdk.toml").parse().unwrap();
+    let catalog = tfenv::model::catalog::Catalog::load(&[]).unwrap();
     for (list, toolset) in lists.into_iter().zip(["14.16", "14.44"]) {
         let Some(list) = data(list) else { return };
         let list = String::from_utf8(list).unwrap().to_lowercase();

@@ -2,14 +2,9 @@
 
 use anyhow::Result;
 
+use crate::model::layout::{KITS, VC_2015, VC_2017};
 use crate::prefix::tree::Tree;
 use crate::refuse;
-
-/// v140. nvcc climbs from `cl.exe` to above `VC` and down again, so that name is fixed.
-pub const VC_2015: &str = "msvc/Microsoft Visual Studio 14.0/VC";
-/// Every later toolset: a `2017` in the path is the one sign of this layout that all of Bazel 0.15 to 4 know.
-pub const VC_2017: &str = "msvc/2017/VC";
-pub const KITS: &str = "msvc/Windows Kits/10";
 
 const PROGRAMS: &[&str] = &["cl.exe", "link.exe", "lib.exe", "ml64.exe", "1033/clui.dll"];
 const HEADERS: &[&str] = &["vcruntime.h", "vector"];

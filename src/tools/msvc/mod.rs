@@ -1,25 +1,25 @@
 //! MSVC with a Windows SDK.
 
 mod layout;
-mod payload;
-mod resolve;
-mod vsman;
 
 use anyhow::Result;
 use minijinja::context;
 use minijinja::value::Serde;
 
-use self::layout::{KITS, Layout, VC_2015};
-use super::{Site, Tool, windows};
-use crate::catalog::Catalog;
-use crate::env::PREFIX;
-use crate::location::Location;
-use crate::lock::{Download, Lock};
-use crate::manifest::{Manifest, Source, ToolTable};
-use crate::plan::Package;
-use crate::resolve::Resolver;
-use crate::unpack::{FileInfo, names};
-use crate::{check, templates};
+use self::layout::Layout;
+use super::{Tool, windows};
+use crate::base::{paths, templates};
+use crate::model::layout::{KITS, VC_2015};
+use crate::model::location::Location;
+use crate::model::lock::{Download, Lock};
+use crate::model::manifest::{Manifest, Source, ToolTable};
+use crate::model::tool::ToolName;
+use crate::prefix::context::InstallContext;
+use crate::prefix::env::PREFIX;
+use crate::sources::Resolver;
+use crate::sources::package::Package;
+use crate::sources::visual_studio::{payload, resolve};
+use crate::unpack::FileInfo;
 
 /// `cl.exe` opens no path over 259 characters, and the SDK's deepest header lies 125 below the prefix.
 const MAX_PREFIX: usize = 120;
@@ -29,12 +29,8 @@ const RUNTIME: [&str; 2] = ["vcruntime140.dll", "msvcp140.dll"];
 pub struct Msvc;
 
 impl Tool for Msvc {
-    fn name(&self) -> &'static str {
-        "msvc"
-    }
-
-    fn table(&self, manifest: &Manifest) -> Option<ToolTable> {
-        manifest.msvc.as_ref().map(|table| table.common())
+    fn name(&self) -> ToolName {
+        ToolName::Msvc
     }
 
     fn request(&self, manifest: &Manifest) -> Result<toml::Table> {
@@ -45,8 +41,8 @@ impl Tool for Msvc {
         Source::Vendor
     }
 
-    fn follows(&self) -> &'static [&'static str] {
-        &["tensorflow", "cuda"]
+    fn follows(&self) -> &'static [ToolName] {
+        &[ToolName::Tensorflow, ToolName::Cuda]
     }
 
     fn vendor_downloads(
@@ -74,36 +70,34 @@ impl Tool for Msvc {
         if asks_for_v140(manifest) { check_v140_path(location) } else { Ok(()) }
     }
 
-    fn finish(&self, site: &mut Site<'_>) -> Result<()> {
-        let layout = Layout::of(site.tree)?;
-        site.require(self.name(), layout.required())?;
+    fn finish(&self, install: &mut InstallContext<'_>) -> Result<()> {
+        let layout = Layout::of(install.tree)?;
+        install.require(self.name(), layout.required())?;
         if layout.vc == VC_2015 {
-            check_v140_path(site.location)?;
+            check_v140_path(install.location)?;
         } else {
-            site.out.folder(&format!("{}/Redist", layout.vc))?;
+            install.out.folder(&format!("{}/Redist", layout.vc))?;
         }
-        add_runtime(site, &layout)?;
+        add_runtime(install, &layout)?;
 
-        let variables = variables(site, &layout);
-        add_scripts(site, &layout, &variables)?;
-        variables.into_iter().for_each(|(name, value)| site.env.set(name, value));
-        layout.path().iter().for_each(|folder| site.env.add_to_path(folder));
-        site.env.set_path("BAZEL_VC", layout.vc);
+        let variables = variables(install, &layout);
+        add_scripts(install, &layout, &variables)?;
+        variables.into_iter().for_each(|(name, value)| install.env.set(name, value));
+        layout.path().iter().for_each(|folder| install.env.add_to_path(folder));
+        install.env.set_path("BAZEL_VC", layout.vc);
         // The machine's own would name a toolset or an SDK that is not in the prefix.
-        site.env.set("BAZEL_VC_FULL_VERSION", "");
-        site.env.set("BAZEL_WINSDK_FULL_VERSION", "");
+        install.env.set("BAZEL_VC_FULL_VERSION", "");
+        install.env.set("BAZEL_WINSDK_FULL_VERSION", "");
         // So that setuptools takes this compiler, and does not look for one in the registry.
-        site.env.set("DISTUTILS_USE_SDK", "1");
-        site.env.set("MSSdk", "1");
+        install.env.set("DISTUTILS_USE_SDK", "1");
+        install.env.set("MSSdk", "1");
         Ok(())
     }
 }
 
 /// A toolset that only a user's catalogue implies is caught later, by `finish`.
 fn asks_for_v140(manifest: &Manifest) -> bool {
-    let version = |manifest: &Manifest| manifest.msvc.as_ref()?.version.clone();
-    let implied = || version(&check::complete(manifest, &Catalog::load(&[]).ok()?).ok()?);
-    version(manifest).or_else(implied).is_some_and(|version| {
+    manifest.msvc.as_ref().and_then(|msvc| msvc.version.as_ref()).is_some_and(|version| {
         version.as_str().eq_ignore_ascii_case("v140") || version.numbers().starts_with(&[14, 0])
     })
 }
@@ -121,8 +115,8 @@ fn check_v140_path(location: &Location) -> Result<()> {
 
 /// Puts the C++ runtime beside the compiler: Bazel starts `link.exe` without the toolset's PATH, and
 /// a fresh Windows has no runtime of its own.
-fn add_runtime(site: &mut Site<'_>, layout: &Layout) -> Result<()> {
-    let redist = site.tree.inside(&format!("{}/redist", layout.vc)).map(|node| names::split(&node.path));
+fn add_runtime(install: &mut InstallContext<'_>, layout: &Layout) -> Result<()> {
+    let redist = install.tree.inside(&format!("{}/redist", layout.vc)).map(|node| paths::split(&node.path));
     let is_desktop = |folder: &&str| {
         let folder = folder.to_lowercase();
         let rest = &folder[layout.vc.len()..];
@@ -131,45 +125,49 @@ fn add_runtime(site: &mut Site<'_>, layout: &Layout) -> Result<()> {
     let holders = redist.filter(|(_, name)| name.eq_ignore_ascii_case(RUNTIME[0]));
     let source = holders.map(|(folder, _)| folder).find(is_desktop).unwrap_or(&layout.bin);
     let beside_compiler = |name: &str| format!("{}/{name}", layout.bin);
-    let absent = RUNTIME.iter().filter(|name| !site.has(&beside_compiler(name)));
-    site.require("msvc", absent.map(|name| format!("{source}/{name}")))?;
+    let absent = RUNTIME.iter().filter(|name| !install.has(&beside_compiler(name)));
+    install.require(ToolName::Msvc, absent.map(|name| format!("{source}/{name}")))?;
 
     // v140 has this one beside the x86 compiler only.
-    let metadata = Some(format!("{}/bin/vcmeta.dll", layout.vc)).filter(|path| site.has(path));
-    for path in site.tree.children(source).map(|name| format!("{source}/{name}")).chain(metadata) {
-        let copy = beside_compiler(names::split(&path).1);
-        if path.to_lowercase().ends_with(".dll") && !site.has(&copy) {
-            site.copy(&path, &copy)?;
+    let metadata = Some(format!("{}/bin/vcmeta.dll", layout.vc)).filter(|path| install.has(path));
+    for path in install.tree.children(source).map(|name| format!("{source}/{name}")).chain(metadata) {
+        let copy = beside_compiler(paths::split(&path).1);
+        if path.to_lowercase().ends_with(".dll") && !install.has(&copy) {
+            install.copy(&path, &copy)?;
         }
     }
     Ok(())
 }
 
 /// What Microsoft's own `vcvarsall.bat` would set, apart from PATH.
-fn variables(site: &Site<'_>, layout: &Layout) -> Vec<(&'static str, String)> {
+fn variables(install: &InstallContext<'_>, layout: &Layout) -> Vec<(&'static str, String)> {
     vec![
-        ("INCLUDE", folder_list(site, &layout.include())),
-        ("LIB", folder_list(site, &layout.lib())),
-        ("VCINSTALLDIR", site.env.in_prefix(&format!("{}/", layout.vc))),
+        ("INCLUDE", folder_list(install, &layout.include())),
+        ("LIB", folder_list(install, &layout.lib())),
+        ("VCINSTALLDIR", install.env.in_prefix(&format!("{}/", layout.vc))),
         ("VSCMD_ARG_TGT_ARCH", "x64".to_owned()),
-        ("WindowsSdkDir", site.env.in_prefix(&format!("{KITS}/"))),
+        ("WindowsSdkDir", install.env.in_prefix(&format!("{KITS}/"))),
         ("WindowsSDKVersion", format!("{}\\", layout.sdk)),
     ]
 }
 
-fn folder_list(site: &Site<'_>, folders: &[String]) -> String {
-    let present = folders.iter().filter(|folder| site.has(folder));
-    present.map(|folder| site.env.in_prefix(folder)).collect::<Vec<_>>().join(";")
+fn folder_list(install: &InstallContext<'_>, folders: &[String]) -> String {
+    let present = folders.iter().filter(|folder| install.has(folder));
+    present.map(|folder| install.env.in_prefix(folder)).collect::<Vec<_>>().join(";")
 }
 
 /// Bazel calls `vcvarsall.bat`, and nvcc `vcvars64.bat`.
-fn add_scripts(site: &mut Site<'_>, layout: &Layout, variables: &[(&str, String)]) -> Result<()> {
+fn add_scripts(
+    install: &mut InstallContext<'_>,
+    layout: &Layout,
+    variables: &[(&str, String)],
+) -> Result<()> {
     for (script, takes_target) in [(&layout.vcvarsall, true), (&layout.vcvars64, false)] {
         let up = vec![".."; script.matches('/').count()].join("\\");
-        let path = folder_list(site, &layout.path());
+        let path = folder_list(install, &layout.path());
         let context = context! { up, takes_target, path, variables => Serde(variables) };
         let text = templates::render(include_str!("../../../templates/vcvars.bat.j2"), context)?;
-        site.out.bytes(
+        install.out.bytes(
             script,
             FileInfo::PLAIN,
             text.replace(PREFIX, "%TFENV_ROOT%").replace('\n', "\r\n"),

@@ -9,12 +9,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use self::folder::Decoded;
+use self::header::{Folder, Header};
 use super::limits::{self, Budget};
 use super::streams::{self, Exact};
 use super::{Cabinets, FileInfo, Member, Visitor};
 use crate::refuse;
-use folder::Decoded;
-use header::{Folder, Header};
 
 pub trait Input: BufRead + Seek {}
 impl<T: BufRead + Seek> Input for T {}

@@ -5,7 +5,7 @@ use std::io::{Read, Seek};
 
 use anyhow::{Result, ensure};
 
-use crate::files;
+use crate::base::files;
 use crate::unpack::limits::HEADER_BYTES;
 
 /// `_StringPool`, in the encoding that an MSI gives the names of its tables.

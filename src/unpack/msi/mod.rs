@@ -12,7 +12,8 @@ use msi::{Row, Select};
 use super::cab::{self, Set, Source};
 use super::limits::{self, Budget};
 use super::streams::{Window, unpanicked};
-use super::{Cabinets, Member, Visitor, names};
+use super::{Cabinets, Member, Visitor};
+use crate::base::paths;
 
 type Package = msi::Package<Window<BufReader<fs_err::File>>>;
 
@@ -141,9 +142,9 @@ fn install_path<'a>(directories: &'a HashMap<String, Row>, mut key: &'a str, nam
         let target_and_source = text(row, 2)?;
         match long_name(target_and_source.split(':').next().unwrap_or_default()) {
             // The installer supplies this folder's name, whatever the table says.
-            _ if key == "ProgramFilesFolder" => path = names::join("Program Files", &path),
+            _ if key == "ProgramFilesFolder" => path = paths::join("Program Files", &path),
             "." => {}
-            folder => path = names::join(folder, &path),
+            folder => path = paths::join(folder, &path),
         }
         key = parent;
     }

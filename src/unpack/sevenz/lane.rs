@@ -6,9 +6,8 @@ use std::thread::Scope;
 use sevenz_rust2::{Archive, BlockDecoder, Error, Password};
 
 use super::feed::{self, Feed, Output};
-use super::{Source, usual};
-use crate::unpack::limits;
-use crate::unpack::streams;
+use super::{ArchiveFile, lzma2};
+use crate::unpack::{limits, streams};
 
 /// How far a lane runs ahead while another lane's member is being written.
 const BYTES_AHEAD: u64 = 64 << 20;
@@ -27,7 +26,7 @@ impl Lane {
         scope: &'scope Scope<'scope, '_>,
         archive: &'scope Archive,
         wanted: &'scope [bool],
-        source: &'scope Source,
+        source: &'scope ArchiveFile,
     ) -> Output {
         let (feed, output) = feed::channel(BYTES_AHEAD);
         let decode = move |feed: &mut Feed| {
@@ -41,14 +40,14 @@ impl Lane {
 
 /// `wanted` ends with the last member of `block` that is needed.
 fn decode(
-    source: &Source,
+    source: &ArchiveFile,
     archive: &Archive,
     block: usize,
     wanted: &[bool],
     feed: &mut Feed,
 ) -> Result<(), Error> {
     let mut index = archive.stream_map.block_first_file_index[block];
-    let Some(mut content) = usual::open(source, archive, block) else {
+    let Some(mut content) = lzma2::open(source, archive, block) else {
         let (password, memory_kib, mut file) =
             (Password::empty(), (limits::DECODER_BYTES >> 10) as usize, source.open()?);
         let decoder =

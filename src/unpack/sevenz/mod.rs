@@ -2,8 +2,8 @@
 
 mod feed;
 mod lane;
+mod lzma2;
 mod segments;
-mod usual;
 
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
@@ -13,11 +13,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use sevenz_rust2::{Archive, ArchiveEntry, Password};
 
+use self::lane::Lane;
 use super::limits::{self, Budget};
 use super::streams::{self, Exact, Window};
 use super::{FileInfo, Member, Visitor};
-use crate::files;
-use lane::Lane;
+use crate::base::files;
 
 const SIGNATURE: &[u8] = b"7z\xbc\xaf\x27\x1c";
 const START_HEADER: usize = 32;
@@ -43,12 +43,12 @@ pub fn find(head: &[u8]) -> Option<Range<u64>> {
 
 /// The archive's file, which each thread opens for itself.
 #[derive(Clone)]
-struct Source {
+struct ArchiveFile {
     path: PathBuf,
     start: u64,
 }
 
-impl Source {
+impl ArchiveFile {
     fn open(&self) -> io::Result<impl Read + Seek + Send + use<>> {
         Window::new(BufReader::new(fs_err::File::open(&self.path)?), self.start)
     }
@@ -62,7 +62,7 @@ impl Source {
 
 /// Reads the archive that begins `start` bytes into the file.
 pub fn read(path: &Path, start: u64, visitor: &mut dyn Visitor) -> Result<()> {
-    let source = Source { path: path.to_owned(), start };
+    let source = ArchiveFile { path: path.to_owned(), start };
     let header_kib = (limits::HEADER_BYTES >> 10) as usize;
     let archive = Archive::read_with_memory_limit(&mut source.open()?, &Password::empty(), header_kib)
         .map_err(lane::explain)

@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use liblzma::stream::{Filters, Stream};
 
-use super::Source;
+use super::ArchiveFile;
 use super::feed::{self, Output};
-use crate::parallel;
+use crate::base::parallel;
 
 /// The most that the dictionaries in use at one time, and the output that waits its turn, may each take.
 const MEMORY: u64 = 256 << 20;
@@ -17,7 +17,7 @@ const MEMORY: u64 = 256 << 20;
 const MIN_PACKED: u64 = 1 << 20;
 
 pub struct Segments {
-    source: Source,
+    source: ArchiveFile,
     properties: [u8; 1],
     threads: usize,
     waiting: VecDeque<Range<u64>>,
@@ -27,7 +27,7 @@ pub struct Segments {
 impl Segments {
     /// `properties` are those of the LZMA2 coder whose packed data is `packed`.
     pub fn new(
-        source: &Source,
+        source: &ArchiveFile,
         packed: Range<u64>,
         properties: [u8; 1],
         dictionary: u64,

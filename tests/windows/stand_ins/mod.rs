@@ -3,7 +3,7 @@
 pub mod microsoft;
 pub mod msys2;
 
-use tfenv::catalog::{Catalog, Entry};
+use tfenv::model::catalog::{Catalog, Entry};
 
 /// A catalogue of the built-in entries of `tools`, as `change` leaves them.
 pub fn repinned(tools: &[&str], change: impl Fn(&mut Entry)) -> String {

@@ -1,0 +1,159 @@
+//! A TOML file that keeps its text, so that any error can point at a line of it.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::error::{nearest, problem};
+use super::files;
+use super::secrets::may_hold_login;
+use crate::refuse;
+
+const LOOKALIKES: &str = "\u{a0}\u{200b}\u{202f}\u{3000}\u{feff}‘’“”";
+const PATH_ADVICE: &str = r"write Windows paths with forward slashes, or in single quotes: 'C:\tools\new'";
+
+#[derive(Clone, Debug, Default)]
+pub struct Document {
+    pub name: String,
+    pub text: String,
+    /// Errors then give a line's number but not its text.
+    pub holds_secrets: bool,
+}
+
+impl Document {
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { name: name.into(), text: text.into(), holds_secrets: false }
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self::new(path.display().to_string(), files::read_text(path)?))
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        let table = DeTable::parse(&self.text).map_err(|error| self.explain(&error))?;
+        table.get_ref().values().try_for_each(|value| self.refuse_mangled_paths(value))?;
+        T::deserialize(toml::Deserializer::from(table)).map_err(|error| self.explain(&error))
+    }
+
+    /// An error at the value under `keys`, or at the innermost table on the way that exists.
+    /// In an array of strings, a key chooses the element that equals it.
+    pub fn error_at(&self, keys: &[&str], cause: impl Display, next_step: impl Display) -> anyhow::Error {
+        problem(format_args!("{cause}{}", self.point_at(keys)), next_step)
+    }
+
+    /// The lines that show where `keys` stand, each after a line break. Empty if they stand nowhere.
+    pub fn point_at(&self, keys: &[&str]) -> String {
+        self.span_of(keys).map(|span| self.snippet(span)).unwrap_or_default()
+    }
+
+    /// The number of the line that [`Self::point_at`] shows.
+    pub fn line_of(&self, keys: &[&str]) -> Option<usize> {
+        Some(self.text.get(..self.span_of(keys)?.start)?.matches('\n').count() + 1)
+    }
+
+    fn span_of(&self, keys: &[&str]) -> Option<Range<usize>> {
+        let root = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
+        let (mut value, mut span) = (&root, None);
+        for key in keys {
+            let child = match value {
+                DeValue::Table(table) => table.iter().find(|(k, _)| k.get_ref() == key).map(|(_, v)| v),
+                DeValue::Array(items) => items.iter().find(|item| item.get_ref().as_str() == Some(key)),
+                _ => None,
+            };
+            let Some(child) = child else { break };
+            (value, span) = (child.get_ref(), Some(child.span()));
+        }
+        span
+    }
+
+    fn explain(&self, error: &toml::de::Error) -> anyhow::Error {
+        let message = error.message();
+        let place = error.span().map_or_else(|| format!(" in {}", self.name), |span| self.snippet(span));
+        // serde lists the unknown word and then the known ones, each in backticks.
+        let mut words = message.split('`').skip(1).step_by(2);
+        let unknown = [("unknown field", "key"), ("unknown variant", "value")]
+            .into_iter()
+            .find(|(start, _)| message.starts_with(start));
+        if let (Some((_, kind)), Some(word)) = (unknown, words.next()) {
+            let known: Vec<_> = words.collect();
+            let next_step = match nearest(word, known.iter().copied()) {
+                Some(best) => format!("did you mean `{best}`? The valid {kind}s are: {}", known.join(", ")),
+                None => format!("remove it; no {kind} is valid here"),
+            };
+            return problem(format_args!("unknown {kind} `{word}`{place}"), next_step);
+        }
+        let is_escape = message.contains("escape") || message.contains("unicode value");
+        let message = match message.rsplit_once(", expected") {
+            Some((_, wanted)) if self.holds_secrets => format!("expected{wanted}"),
+            _ => message.to_owned(),
+        };
+        // Text pasted from a web page or a word processor looks right, and is not.
+        let culprit = error.span().and_then(|span| self.text.get(span.start..)?.lines().next());
+        let next_step = match culprit.and_then(|rest| rest.chars().find(|c| LOOKALIKES.contains(*c))) {
+            Some(c) => {
+                format!("this line holds U+{:04X}; type a plain space or quote in its place", c as u32)
+            }
+            None if is_escape => PATH_ADVICE.to_owned(),
+            None => "correct this line".to_owned(),
+        };
+        problem(format_args!("{message}{place}"), next_step)
+    }
+
+    /// TOML reads `"C:\tools\new"` as holding a tab and a line break, which nobody means.
+    fn refuse_mangled_paths(&self, value: &Spanned<DeValue<'_>>) -> Result<()> {
+        match value.get_ref() {
+            DeValue::Table(table) => table.values().try_for_each(|value| self.refuse_mangled_paths(value)),
+            DeValue::Array(items) => items.iter().try_for_each(|value| self.refuse_mangled_paths(value)),
+            DeValue::String(text) if text.contains(char::is_control) => {
+                let written = self.text.get(value.span()).unwrap_or_default();
+                let start_of_path = regex::Regex::new(r#"(\b[A-Za-z]:|\}\}|["\s;]\.\.?)\\[^\\]"#)?;
+                if written.starts_with('"') && start_of_path.is_match(written) {
+                    let cause = "in double quotes, a backslash in this path becomes a control character";
+                    return Err(problem(format_args!("{cause}{}", self.snippet(value.span())), PATH_ADVICE));
+                }
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn snippet(&self, span: Range<usize>) -> String {
+        let before = self.text.get(..span.start).unwrap_or_default();
+        let line_start = before.rfind('\n').map_or(0, |index| index + 1);
+        let line = self.text[line_start..].lines().next().unwrap_or_default();
+        let (number, column) = (before.matches('\n').count() + 1, before[line_start..].chars().count());
+        let place = format!("\n  --> {}:{number}:{}", self.name, column + 1);
+        if self.holds_secrets || may_hold_login(line) || line.len() > 500 {
+            return place;
+        }
+        let marked = self.text.get(span).and_then(|text| text.lines().next()).unwrap_or_default();
+        let marks = "^".repeat(marked.chars().count().max(1));
+        format!("{place}\n{number:>4} | {}\n     | {:column$}{marks}", line.replace('\t', " "), "")
+    }
+}
+
+/// Reads a data file that the binary carries.
+pub fn built_in<T: DeserializeOwned>(text: &str) -> T {
+    toml::from_str(text).expect("the built-in data is valid")
+}
+
+/// The one key that every stored format has, which is read first where the rest may be of a later tfenv.
+#[derive(serde::Deserialize)]
+pub struct Format {
+    pub version: u32,
+}
+
+impl Format {
+    /// Refuses `subject` if its format is not one of those up to `newest`.
+    pub fn require(&self, subject: impl Display, newest: u32) -> Result<()> {
+        if !(1..=newest).contains(&self.version) {
+            refuse!("{subject} has format {}, and this tfenv reads formats up to {newest}", self.version; "update tfenv");
+        }
+        Ok(())
+    }
+}

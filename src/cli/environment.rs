@@ -1,0 +1,80 @@
+//! `env`, `run` and `shell`.
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::options::{Global, PrefixArg};
+use crate::base::machine::variable;
+use crate::base::ui;
+use crate::model::platform::Os;
+use crate::model::platform::Platform;
+use crate::prefix::env;
+use crate::refuse;
+
+#[derive(Args)]
+pub struct Env {
+    #[command(flatten)]
+    prefix: PrefixArg,
+    /// The script's language [default: by $SHELL, or else powershell on Windows]
+    #[arg(long)]
+    shell: Option<env::Shell>,
+}
+
+impl Env {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let (receipt, location) = self.prefix.find()?.usable()?;
+        let shell = self.shell.unwrap_or(match variable("SHELL") {
+            _ if global.json => env::Shell::Json,
+            Some(shell) if shell.ends_with("fish") => env::Shell::Fish,
+            None if Os::HOST.is_windows() => env::Shell::Powershell,
+            _ => env::Shell::Bash,
+        });
+        if shell == env::Shell::Github {
+            return receipt.environment.resolve(&location).export_to_github();
+        }
+        ui::output(receipt.environment.script(shell, &location, false)?)
+    }
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    prefix: PrefixArg,
+    /// The program and its arguments, passed on as they are
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    pub fn run(self) -> Result<()> {
+        hand_over(&self.prefix, &self.command)
+    }
+}
+
+#[derive(Args)]
+pub struct Shell {
+    #[command(flatten)]
+    prefix: PrefixArg,
+    /// The shell to start [default: $SHELL, or %COMSPEC% on Windows]
+    program: Option<OsString>,
+}
+
+impl Shell {
+    pub fn run(self) -> Result<()> {
+        let (name, fallback) = Os::HOST.pick(("SHELL", "/bin/sh"), ("COMSPEC", "cmd.exe"));
+        let program = self.program.unwrap_or_else(|| variable(name).unwrap_or(fallback.into()).into());
+        ui::status(format_args!("Starting {}; `exit` leaves the environment", program.display()));
+        hand_over(&self.prefix, &[program])
+    }
+}
+
+fn hand_over(prefix: &PrefixArg, command: &[OsString]) -> Result<()> {
+    let (receipt, location) = prefix.find()?.usable()?;
+    if location.platform != Platform::host()? {
+        refuse!("this prefix is for {}", location.platform; "use it there, or through its env scripts under Wine");
+    }
+    // Not `ExitCode`, which holds one byte of the four that Windows has.
+    std::process::exit(receipt.environment.resolve(&location).run(&command[0], &command[1..])?)
+}

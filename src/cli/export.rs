@@ -1,0 +1,200 @@
+//! `bundle`, `image` and `sbom`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use super::install::current_lock;
+use super::options::{Global, ManifestArg};
+use crate::base::files;
+use crate::base::ui::{self, Bytes};
+use crate::commands::bundle::{self, BuildInputs, Contents};
+use crate::commands::image::{self, Engine, Folder, Target};
+use crate::commands::sbom;
+use crate::fetch::cache::Cache;
+use crate::fetch::{Fetcher, Origin};
+use crate::model::licenses::Acceptance;
+use crate::model::lock::Lock;
+use crate::model::manifest::Manifest;
+use crate::refuse;
+use crate::tensorflow::rules;
+
+/// What all three commands start from.
+#[derive(Args)]
+struct LockArgs {
+    #[command(flatten)]
+    manifest: ManifestArg,
+    /// Fail if the lock is missing or does not match the manifest
+    #[arg(long)]
+    locked: bool,
+}
+
+impl LockArgs {
+    /// The lock and its text, made and saved first if need be.
+    fn lock(&self, manifest: &Manifest, fetcher: &Fetcher, global: &Global) -> Result<(Lock, String)> {
+        rules::enforce(manifest)?;
+        let (lock, text) = current_lock(manifest, Lock::find(manifest)?, self.locked, fetcher, global)?;
+        text.save(manifest)?;
+        Ok((lock, text.text))
+    }
+}
+
+/// Where to write the file that `--output` names, which replaces whatever is there.
+fn output_file(output: &Path, manifest: &Manifest) -> Result<PathBuf> {
+    let path = files::absolute(output)?;
+    let inputs = [Path::new(&manifest.document.name), &manifest.lock_path];
+    let is_input = inputs.iter().any(|input| files::absolute(input).is_ok_and(|input| input == path));
+    if is_input || path.exists() && !path.is_file() {
+        refuse!("{} is the manifest, its lock, or no plain file", output.display(); "name another file with --output");
+    }
+    fs_err::create_dir_all(path.with_file_name(""))?;
+    Ok(path)
+}
+
+#[derive(Args)]
+pub struct Bundle {
+    #[command(flatten)]
+    source: LockArgs,
+    /// The file to write
+    #[arg(long, short, value_name = "FILE")]
+    output: PathBuf,
+    /// Also pack TensorFlow's source, and all that `tfenv build` downloads to compile and test it
+    #[arg(long)]
+    with_source: bool,
+    /// Accept every licence that the packages come under
+    #[arg(long)]
+    accept_licenses: bool,
+}
+
+impl Bundle {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let (manifest, fetcher) = (self.source.manifest.load()?, global.fetcher()?);
+        let output = output_file(&self.output, &manifest)?;
+        let (lock, lock_text) = self.source.lock(&manifest, &fetcher, global)?;
+        let mut contents = Contents::of(&manifest, &lock)?;
+        Acceptance { all: self.accept_licenses, listed: &manifest.accept_licenses }
+            .require(&contents.terms)?;
+        let gather = || BuildInputs::gather(&manifest, &lock, &lock_text, &fetcher, &global.catalog()?);
+        let inputs = self.with_source.then(gather).transpose()?;
+        contents.add(inputs.iter().flat_map(|inputs| inputs.artifacts.clone()));
+        let bytes = bundle::write(&output, &manifest.document.text, &lock_text, &contents, &fetcher)?;
+        let (count, notice) = (contents.artifacts.len(), &contents.notice);
+        global.print(
+            &json!({ "bundle": self.output.to_string_lossy(), "artifacts": count, "bytes": bytes, "notice": notice }),
+            format_args!("Wrote {}: {}, {}\n{notice}", self.output.display(), ui::count(count, "download"), Bytes(bytes)),
+        )
+    }
+}
+
+#[derive(Args)]
+pub struct Image {
+    #[command(flatten)]
+    source: LockArgs,
+    /// What to build the image for; a Linux manifest has qemu and container
+    #[arg(long)]
+    target: Target,
+    /// The build folder to write
+    #[arg(long, short, value_name = "DIR")]
+    output: PathBuf,
+    /// Also run Packer, or the container engine
+    #[arg(long)]
+    build: bool,
+    /// The container's base image, or the cloud-init disk image that a Linux VM starts from
+    #[arg(long, value_name = "IMAGE")]
+    base: Option<String>,
+    /// The prefix inside the image [default: the manifest's if that is absolute, or else /opt/tfenv or C:/tf]
+    #[arg(long, value_name = "PATH")]
+    prefix: Option<String>,
+    /// The tfenv binary for the image's platform [default: this one, if it fits]
+    #[arg(long, value_name = "FILE")]
+    tfenv: Option<PathBuf>,
+    /// Put every download into the folder, so that the install needs no network [default with --build for Linux]
+    #[arg(long)]
+    with_downloads: bool,
+    /// Accept every licence that the packages come under
+    #[arg(long)]
+    accept_licenses: bool,
+    /// The container engine [default: the first on PATH]
+    #[arg(long, requires = "build")]
+    engine: Option<Engine>,
+    /// Passed on to `packer build` or to the engine, such as: -var iso_url=URL
+    #[arg(last = true, requires = "build")]
+    arguments: Vec<OsString>,
+}
+
+impl Image {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let (manifest, fetcher) = (self.source.manifest.load()?, global.fetcher()?);
+        let (prefix, base) = (self.prefix.as_deref(), self.base.as_deref());
+        let image = image::Image::new(&manifest, self.target, prefix, base, self.tfenv.clone())?;
+        let root = files::absolute(&self.output)?;
+        Folder::claim(&root)?;
+        if self.build {
+            image.check_buildable()?;
+        }
+        let (lock, lock_text) = self.source.lock(&manifest, &fetcher, global)?;
+        let mut contents = Contents::of(&manifest, &lock)?;
+
+        // This machine's mirrors and credentials stay out of the image, so it does the downloading.
+        // Only for Windows is that left to the VM, as Packer's uploads over WinRM are slow.
+        let with_downloads = self.with_downloads || self.build && !manifest.target().is_windows();
+        let accepted = self.accept_licenses || self.build || with_downloads;
+        if accepted {
+            Acceptance { all: self.accept_licenses, listed: &manifest.accept_licenses }
+                .require(&contents.terms)?;
+        } else if contents.terms.iter().any(|terms| !manifest.accept_licenses.contains(&terms.key)) {
+            ui::warn(
+                "the build will stop at licences that are not accepted; read them, and pass --accept-licenses",
+            );
+        }
+        let mut folder = image.folder(&lock_text, accepted)?;
+        contents.artifacts.retain(|_, artifact| with_downloads || matches!(artifact.origin, Origin::File(_)));
+        for (artifact, file) in contents.fetch(&fetcher)? {
+            let path = Cache::new(image::CACHE.into()).artifact(artifact.sha256);
+            folder.copy_hashed(&path.to_string_lossy().replace('\\', "/"), &file, artifact.sha256);
+        }
+        folder.write(&root)?;
+
+        let (name, notice, shown) = (&image.name, &contents.notice, root.display());
+        let mut missing = Vec::new();
+        let text = if !self.build {
+            missing = image.missing_inputs(&folder)?;
+            let needs = if missing.is_empty() { "" } else { "; building it needs: " };
+            format!("Wrote {shown}{needs}{}", missing.join(", "))
+        } else if self.target == Target::Container {
+            self.engine.map_or_else(Engine::find, Ok)?.build(&root, name, &self.arguments)?;
+            format!("Built the container image {name}")
+        } else {
+            image::run_packer(&root, self.target != Target::Hyperv, &self.arguments)?;
+            format!("Built the image {name} from {shown}")
+        };
+        global.print(
+            &json!({ "folder": root.to_string_lossy(), "name": name, "built": self.build, "missing": missing, "notice": notice }),
+            format_args!("{text}\n{notice}"),
+        )
+    }
+}
+
+#[derive(Args)]
+pub struct Sbom {
+    #[command(flatten)]
+    source: LockArgs,
+    /// The file to write [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Sbom {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let manifest = self.source.manifest.load()?;
+        let (lock, _) = self.source.lock(&manifest, &global.fetcher()?, global)?;
+        let json = sbom::json(&image::name(&manifest), &lock)?;
+        match self.output {
+            Some(path) => files::write_atomically(&output_file(&path, &manifest)?, json),
+            None => ui::output(json),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Running Packer or a container engine on a build folder.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+
+use crate::base::error::Advise;
+use crate::model::platform::Os;
+use crate::refuse;
+
+/// In a folder of its own, since a Packer that has the builder built in would insist on downloading it.
+pub const PLUGINS: &str = "plugins/plugins.pkr.hcl";
+
+/// In order of preference: the ones that need no daemon come first.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Engine {
+    Buildah,
+    Podman,
+    Docker,
+}
+
+impl Engine {
+    fn program(self) -> &'static str {
+        match self {
+            Self::Buildah => "buildah",
+            Self::Podman => "podman",
+            Self::Docker => "docker",
+        }
+    }
+
+    pub fn find() -> Result<Self> {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let is_installed = |engine: &&Self| {
+            std::env::split_paths(&path).any(|folder| folder.join(Os::HOST.exe(engine.program())).is_file())
+        };
+        let Some(engine) = Self::value_variants().iter().find(is_installed) else {
+            refuse!("none of buildah, podman and docker is on PATH"; "install one, or build the folder elsewhere");
+        };
+        Ok(*engine)
+    }
+
+    pub fn build(self, folder: &Path, tag: &str, arguments: &[OsString]) -> Result<()> {
+        run(Command::new(self.program()).args(["build", "--tag", tag]).args(arguments).arg(folder))
+    }
+}
+
+/// `is_built_in` says whether Packer carried this target's builder before version 1.10.
+pub fn run_packer(folder: &Path, is_built_in: bool, arguments: &[OsString]) -> Result<()> {
+    let packer = || {
+        let mut packer = Command::new("packer");
+        // With a plugin folder of its own, the build can find only the pinned plugin.
+        packer.env("PACKER_PLUGIN_PATH", folder.join("plugins")).env("CHECKPOINT_DISABLE", "1");
+        packer
+    };
+    let version = packer().arg("version").output().context("cannot run `packer`");
+    let version = version.advise("install Packer 1.9.5 or later, or build the folder elsewhere")?.stdout;
+    if !(is_built_in && version.starts_with(b"Packer v1.9.")) {
+        run(packer().arg("init").arg(folder.join(PLUGINS)))?;
+    }
+    run(packer().arg("build").args(arguments).arg(folder))
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    // Only the program is ever named, as its arguments may hold credentials.
+    let program = command.get_program().display().to_string();
+    let status =
+        command.stdout(std::io::stderr()).status().with_context(|| format!("cannot run `{program}`"));
+    let status = status.advise("install it, or choose another with --engine")?;
+    if !status.success() {
+        refuse!("`{program}` failed with {status}"; "its own message is above; inputs and options for it go after `--`");
+    }
+    Ok(())
+}

@@ -1,0 +1,35 @@
+//! tfenv's own files in a prefix: what the tools add, and the env scripts.
+
+use anyhow::Result;
+
+use crate::base::paths;
+use crate::prefix::context::InstallContext;
+use crate::prefix::env::Shell;
+use crate::sources::conda::activation;
+use crate::tensorflow::tool;
+use crate::unpack::FileInfo;
+
+pub fn finish(install: &mut InstallContext<'_>) -> Result<()> {
+    let manifest = install.manifest;
+    activation::apply(install)?;
+    for (tool, _) in tool::requested(manifest) {
+        tool.finish(install)?;
+    }
+    for (name, archive) in &manifest.archives {
+        for listed in &archive.bin {
+            let folder = paths::clean(&format!("{name}/{listed}"))?;
+            if !install.tree.is_folder(&folder) {
+                let top: Vec<_> = install.tree.children(name).take(10).collect();
+                let next_step = format_args!("check `bin` and `strip`; at its top are: {}", top.join(", "));
+                let cause = format_args!("the archive `{name}` has no folder `{listed}`");
+                return Err(manifest.error_at(&["archives", name, "bin", listed], cause, next_step));
+            }
+            install.env.add_to_path(&folder);
+        }
+    }
+    install.env.apply(manifest)?;
+    for (shell, file) in Shell::scripts(install.platform()) {
+        install.out.bytes(file, FileInfo::PLAIN, install.env.script(shell, install.location, true)?)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,24 @@
+//! From a lock to the packages that make up its prefix.
+
+use anyhow::Result;
+
+use crate::model::lock::Lock;
+use crate::model::manifest::Manifest;
+use crate::model::tool::ToolName;
+use crate::sources::package::Package;
+use crate::sources::{archives, conda, pypi};
+use crate::tensorflow::tool;
+
+/// Where two packages hold the same path, the later one wins.
+pub fn packages(manifest: &Manifest, lock: &Lock) -> Result<Vec<Package>> {
+    let mut packages = conda::package::packages(lock)?;
+    for name in ToolName::ALL {
+        let downloads: Vec<_> = lock.downloads_of(name).collect();
+        if !downloads.is_empty() {
+            packages.extend(tool::named(name).vendor_packages(manifest, &downloads)?);
+        }
+    }
+    packages.extend(pypi::package::packages(lock, &lock.wheels)?);
+    packages.extend(archives::package::packages(manifest, lock)?);
+    Ok(packages)
+}

@@ -1,0 +1,147 @@
+//! The manifest's keys. These comments are also the descriptions in its JSON Schema.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Version;
+use crate::base::digest::Sha256;
+use crate::model::licenses::License;
+use crate::model::platform::Platform;
+
+/// What `tfenv provision` installs. Every table is optional.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(title = "tfenv manifest")]
+pub struct Tables {
+    /// The system that the toolchain is for. Default: this machine.
+    pub platform: Option<Platform>,
+    /// The folder to install into, relative to the manifest. Default: `.tfenv`.
+    pub prefix: Option<String>,
+    /// The licences that you accept, so that tfenv need not ask.
+    pub accept_licenses: Vec<License>,
+    /// The rules of `tfenv check`, and the source fixes of `tfenv build`, to set aside, by name.
+    pub waive: Vec<String>,
+    pub tensorflow: Option<super::TensorflowTable>,
+    pub msvc: Option<super::MsvcTable>,
+    pub msys2: Option<super::Msys2Table>,
+    pub gcc: Option<GccTable>,
+    pub jdk: Option<ToolTable>,
+    pub bazel: Option<ToolTable>,
+    pub cuda: Option<ToolTable>,
+    pub cudnn: Option<ToolTable>,
+    pub perl: Option<ToolTable>,
+    pub git: Option<ToolTable>,
+    pub python: Option<PythonTable>,
+    pub conda: Option<CondaTable>,
+    /// Anything else. Each is unpacked to a folder of its name in the prefix.
+    pub archives: BTreeMap<String, ArchiveTable>,
+    /// Variables to set. `{{ prefix }}` stands for the prefix; all else is text.
+    pub env: BTreeMap<String, String>,
+}
+
+/// Where a tool comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Source {
+    Vendor,
+    CondaForge,
+}
+
+/// A table with the keys that all tools share, and its own. `#[serde(flatten)]` would do this,
+/// but loses both the line numbers and the check for unknown keys.
+macro_rules! tool_table {
+    ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+        pub struct $name {
+            /// The start of a version: "7.6" takes the newest 7.6.x. Default: the newest that fits.
+            pub version: Option<$crate::model::manifest::Version>,
+            pub source: Option<$crate::model::manifest::Source>,
+            /// Where to download the vendor's file, in place of the catalogue's address.
+            pub url: Option<String>,
+            /// Where the vendor's file lies, relative to the manifest, in place of `url`.
+            pub path: Option<String>,
+            /// The SHA-256 of the file at `url` or `path`.
+            #[schemars(with = "Option<String>")]
+            pub sha256: Option<$crate::base::digest::Sha256>,
+            $($(#[$field_doc])* pub $field: $type,)*
+        }
+
+        impl $name {
+            /// The keys that all tools share.
+            pub fn common(&self) -> $crate::model::manifest::ToolTable {
+                let Self { version, source, url, path, sha256, .. } = self.clone();
+                $crate::model::manifest::ToolTable { version, source, url, path, sha256 }
+            }
+        }
+    };
+}
+
+pub(super) use tool_table;
+
+tool_table! {
+    /// A tool to install.
+    ToolTable {}
+}
+
+tool_table! {
+    /// gcc, g++ and binutils with a sysroot. Linux only.
+    GccTable {
+        /// The glibc of the sysroot, which is the oldest that compiled programs run on. Default: "2.17".
+        glibc: Option<Version>,
+    }
+}
+
+tool_table! {
+    /// Python, and a venv with pip.
+    PythonTable {
+        /// Requirements to install from wheels, such as "numpy<1.19".
+        packages: Vec<String>,
+        /// Requirements to install without their dependencies.
+        no_deps: Vec<String>,
+        /// "pypi", the default, or the URL of a simple index.
+        index: Option<String>,
+    }
+}
+
+/// More conda packages, solved together with the tools that come from conda-forge.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct CondaTable {
+    /// Match specs, such as "cudatoolkit=10.0".
+    pub packages: Vec<String>,
+    /// Names or URLs, the preferred one first. Default: ["conda-forge"].
+    pub channels: Vec<String>,
+}
+
+/// An archive or a single file.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ArchiveTable {
+    /// Where to download it.
+    pub url: Option<String>,
+    /// Where it lies, relative to the manifest, in place of `url`.
+    pub path: Option<String>,
+    /// Its SHA-256. Left out, `tfenv lock` takes it from the file once.
+    #[schemars(with = "Option<String>")]
+    pub sha256: Option<Sha256>,
+    /// How many leading folders to drop from each name.
+    pub strip: usize,
+    /// Globs of the files to keep, matched after `strip`. Default: all.
+    pub include: Vec<String>,
+    /// Globs of the files to leave out.
+    pub exclude: Vec<String>,
+    /// Folders to put on PATH; "." is the archive's own folder.
+    pub bin: Vec<String>,
+    /// `false` installs the file as it is. Default: true.
+    pub unpack: Option<bool>,
+}
+
+impl ToolTable {
+    pub fn has_own_file(&self) -> bool {
+        self.url.is_some() || self.path.is_some()
+    }
+}

@@ -1,0 +1,149 @@
+//! What a manifest must satisfy beyond its types.
+
+use anyhow::Result;
+
+use super::{ArchiveTable, Manifest, Source, ToolTable};
+use crate::base::paths;
+use crate::base::secrets::may_hold_login;
+use crate::model::layout::{CONDA, TOOLKIT, VENV};
+use crate::model::platform::Os;
+use crate::model::tool::ToolName;
+
+/// Whether a top-level name in the prefix belongs to tfenv, or to one of the manifest's tools.
+fn is_reserved(manifest: &Manifest, name: &str) -> bool {
+    // cuDNN is laid over CUDA's folder.
+    let mut folders =
+        manifest.tools().map(|(tool, _)| if tool == ToolName::Cudnn { TOOLKIT } else { tool.as_str() });
+    [CONDA, VENV].contains(&name)
+        || name.starts_with("env.")
+        || name.starts_with("tfenv.")
+        || folders.any(|folder| folder == name)
+}
+
+pub fn validate(manifest: &Manifest) -> Result<()> {
+    if let Some(prefix) = &manifest.prefix {
+        check_path(manifest, &["prefix"], prefix)?;
+    }
+    for (tool, table) in manifest.tools() {
+        check_tool(manifest, tool.as_str(), &table)?;
+    }
+    for (name, archive) in &manifest.archives {
+        check_archive(manifest, name, archive)?;
+    }
+    for patch in manifest.tensorflow.iter().flat_map(|table| &table.patches) {
+        check_path(manifest, &["tensorflow", "patches", patch], patch)?;
+    }
+    refuse_same_name(manifest, "archives", manifest.archives.keys())?;
+    refuse_same_name(manifest, "env", manifest.env.keys())?;
+    for channel in manifest.conda.iter().flat_map(|conda| &conda.channels) {
+        check_name_or_url(manifest, &["conda", "channels", channel], channel)?;
+    }
+    for repository in manifest.msys2.iter().flat_map(|msys2| &msys2.repositories) {
+        check_name_or_url(manifest, &["msys2", "repositories", repository], repository)?;
+    }
+    if let Some(index) = manifest.python.as_ref().and_then(|python| python.index.as_ref()) {
+        check_name_or_url(manifest, &["python", "index"], index)?;
+    }
+    Ok(())
+}
+
+fn check_tool(manifest: &Manifest, name: &str, table: &ToolTable) -> Result<()> {
+    let refusal = |key, cause, next_step| Err(manifest.error_at(&[name, key], cause, next_step));
+    match (&table.url, &table.path) {
+        (None, None) if table.sha256.is_some() => {
+            refusal("sha256", "`sha256` names no file", "add `url` or `path`, or remove it")
+        }
+        (None, None) => Ok(()),
+        (Some(_), Some(_)) => refusal("path", "a tool takes `url` or `path`, not both", "remove one"),
+        _ if table.source == Some(Source::CondaForge) => {
+            refusal("source", "`url` and `path` give a vendor's file", "remove `source`")
+        }
+        (Some(url), None) => check_url(manifest, &[name, "url"], url),
+        (None, Some(path)) => check_path(manifest, &[name, "path"], path),
+    }
+}
+
+fn check_archive(manifest: &Manifest, name: &str, archive: &ArchiveTable) -> Result<()> {
+    let at = |key| ["archives", name, key];
+    let is_plain = name.starts_with(char::is_alphanumeric)
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
+        && Os::Windows.check_name(name).is_ok();
+    if !is_plain {
+        let next_step = "use ASCII letters, digits and `-_.+`, and no device name such as `aux`";
+        return Err(manifest.error_at(&at(""), format_args!("`{name}` cannot name a folder"), next_step));
+    }
+    if is_reserved(manifest, &name.to_lowercase()) {
+        let cause = format_args!("tfenv keeps the name `{name}` for itself");
+        return Err(manifest.error_at(&at(""), cause, format_args!("choose another, such as `my-{name}`")));
+    }
+    match (&archive.url, &archive.path) {
+        (Some(url), None) => check_url(manifest, &at("url"), url)?,
+        (None, Some(path)) => check_path(manifest, &at("path"), path)?,
+        _ => {
+            let cause = format_args!("the archive `{name}` needs exactly one of `url` and `path`");
+            return Err(manifest.error_at(&at("path"), cause, "give the one that says where the file is"));
+        }
+    }
+    let filters = archive.strip > 0 || !archive.include.is_empty() || !archive.exclude.is_empty();
+    if archive.unpack == Some(false) && filters {
+        let cause = "`strip`, `include` and `exclude` do nothing to a file that is not unpacked";
+        return Err(manifest.error_at(&at("unpack"), cause, "remove them, or `unpack = false`"));
+    }
+    for folder in &archive.bin {
+        let keys = ["archives", name, "bin", folder];
+        check_path(manifest, &keys, folder)?;
+        if folder.contains([':', ';']) || paths::parts(folder).is_err() {
+            let next_step = "give a folder inside the archive, with no `:` or `;`";
+            return Err(manifest.error_at(&keys, format_args!("`{folder}` cannot go on PATH"), next_step));
+        }
+    }
+    Ok(())
+}
+
+fn check_path(manifest: &Manifest, keys: &[&str], path: &str) -> Result<()> {
+    if path.is_empty() || path.contains(char::is_control) {
+        let next_step = "write it with forward slashes: in double quotes, a backslash starts an escape";
+        return Err(manifest.error_at(keys, format_args!("{path:?} is not a usable path"), next_step));
+    }
+    Ok(())
+}
+
+fn check_url(manifest: &Manifest, keys: &[&str], text: &str) -> Result<()> {
+    if !url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+        return Err(manifest.error_at(keys, "this is not an HTTP or HTTPS URL", "start it with `https://`"));
+    }
+    refuse_login(manifest, keys, text)
+}
+
+fn refuse_login(manifest: &Manifest, keys: &[&str], text: &str) -> Result<()> {
+    if may_hold_login(text) {
+        let next_step = "move them to `[credentials]` or `[mirrors]` in tfenv's config file, or download the file and give it by `path`";
+        return Err(manifest.error_at(
+            keys,
+            "this address holds credentials, which would reach the lock",
+            next_step,
+        ));
+    }
+    Ok(())
+}
+
+fn check_name_or_url(manifest: &Manifest, keys: &[&str], text: &str) -> Result<()> {
+    let is_name = text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    if is_name { refuse_login(manifest, keys, text) } else { check_url(manifest, keys, text) }
+}
+
+fn refuse_same_name<'a>(
+    manifest: &Manifest,
+    table: &str,
+    keys: impl Iterator<Item = &'a String>,
+) -> Result<()> {
+    let mut seen = std::collections::HashMap::new();
+    for key in keys {
+        if let Some(other) = seen.insert(manifest.target().fold(key), key) {
+            let cause = format_args!("`{other}` and `{key}` are one name on Windows");
+            return Err(manifest.error_at(&[table, key], cause, "rename or remove one of them"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,133 @@
+//! The names of the tools, and of the groups that packages are listed under.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::manifest::{Tables, ToolTable};
+use super::platform::Os;
+
+/// A table of the manifest that stands for one tool.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolName {
+    #[default]
+    Python,
+    Bazel,
+    Git,
+    Cuda,
+    Cudnn,
+    Gcc,
+    Msvc,
+    Jdk,
+    Perl,
+    Msys2,
+    Tensorflow,
+}
+
+impl ToolName {
+    /// In the order of their folders on PATH.
+    pub const ALL: [Self; 11] = [
+        Self::Python,
+        Self::Bazel,
+        Self::Git,
+        Self::Cuda,
+        Self::Cudnn,
+        Self::Gcc,
+        Self::Msvc,
+        Self::Jdk,
+        Self::Perl,
+        Self::Msys2,
+        Self::Tensorflow,
+    ];
+
+    /// The C++ compiler for `os`.
+    pub fn compiler(os: Os) -> Self {
+        os.pick(Self::Gcc, Self::Msvc)
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Python => "python",
+            Self::Bazel => "bazel",
+            Self::Git => "git",
+            Self::Cuda => "cuda",
+            Self::Cudnn => "cudnn",
+            Self::Gcc => "gcc",
+            Self::Msvc => "msvc",
+            Self::Jdk => "jdk",
+            Self::Perl => "perl",
+            Self::Msys2 => "msys2",
+            Self::Tensorflow => "tensorflow",
+        }
+    }
+}
+
+impl fmt::Display for ToolName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl Tables {
+    /// The keys that all tools share, if the manifest has `tool`.
+    pub fn tool(&self, tool: ToolName) -> Option<ToolTable> {
+        match tool {
+            ToolName::Python => self.python.as_ref().map(|table| table.common()),
+            ToolName::Bazel => self.bazel.clone(),
+            ToolName::Git => self.git.clone(),
+            ToolName::Cuda => self.cuda.clone(),
+            ToolName::Cudnn => self.cudnn.clone(),
+            ToolName::Gcc => self.gcc.as_ref().map(|table| table.common()),
+            ToolName::Msvc => self.msvc.as_ref().map(|table| table.common()),
+            ToolName::Jdk => self.jdk.clone(),
+            ToolName::Perl => self.perl.clone(),
+            ToolName::Msys2 => self.msys2.as_ref().map(|table| table.common()),
+            ToolName::Tensorflow => self.tensorflow.as_ref().map(|table| table.common()),
+        }
+    }
+
+    pub fn has(&self, tool: ToolName) -> bool {
+        self.tool(tool).is_some()
+    }
+
+    /// The tools that the manifest asks for.
+    pub fn tools(&self) -> impl Iterator<Item = (ToolName, ToolTable)> {
+        ToolName::ALL.into_iter().filter_map(|tool| Some((tool, self.tool(tool)?)))
+    }
+}
+
+/// Where a pin or an installed package comes from. Wheels are listed under the tool `python`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Group {
+    Archives,
+    Conda,
+    /// The packages that a built wheel is tested with.
+    Test,
+    #[serde(untagged)]
+    Tool(ToolName),
+}
+
+impl Group {
+    pub const WHEELS: Self = Self::Tool(ToolName::Python);
+}
+
+impl fmt::Display for Group {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Lists are sorted by the names that they show.
+impl Ord for Group {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.to_string().cmp(&other.to_string())
+    }
+}
+
+impl PartialOrd for Group {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}

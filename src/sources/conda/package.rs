@@ -1,0 +1,260 @@
+//! Conda packages, installed as conda would but with none of their scripts run.
+
+use std::collections::HashMap;
+use std::io::{BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use anyhow::{Context, Result, ensure};
+use rattler_conda_types::package::{FileMode, HasPrefix, LinkJson, NoArchLinks, PackageFile};
+use rattler_conda_types::{NoArchType, PackageName, PackageRecord};
+use serde::Deserialize;
+
+use super::relocate::Relocating;
+use crate::base::error::Advise;
+use crate::base::{files, paths};
+use crate::fetch::settings::channel_url;
+use crate::fetch::{Artifact, Origin};
+use crate::model::layout::{CONDA, INSTALL_BASES};
+use crate::model::licenses::Terms;
+use crate::model::location::Location;
+use crate::model::lock::{CondaPackage, Lock};
+use crate::model::python::Interpreter;
+use crate::model::tool::Group;
+use crate::refuse;
+use crate::sources::entry_point;
+use crate::sources::package::{Package, Recipe};
+use crate::unpack::{self, FAR_FUTURE, FileInfo, Member, Visitor, Writer};
+
+/// In dependency order, which is how conda decides between packages that hold the same path.
+pub fn packages(lock: &Lock) -> Result<Vec<Package>> {
+    let record = |pin: &CondaPackage| {
+        let name = PackageName::new_unchecked(&pin.name);
+        let record = PackageRecord::new(name, rattler_conda_types::Version::major(0), "0".parse()?);
+        anyhow::Ok(PackageRecord { depends: pin.depends.clone(), ..record })
+    };
+    let ordered = PackageRecord::sort_topologically(lock.conda.iter().map(record).collect::<Result<_>>()?);
+    let python = Interpreter::of_conda(lock);
+    let package = |pin: &CondaPackage| {
+        let file = paths::clean(&pin.file).advise("the lock is damaged: delete it and run `tfenv lock`")?;
+        let url = channel_url(&pin.channel)?.join(&format!("./{file}"))?;
+        let name = paths::split(&pin.file).1.to_owned();
+        // Not only those under `noarch/` go into Python's own folders: abi3 packages do too.
+        let needs_python = pin.depends.iter().any(|name| name == "python");
+        Ok(Package {
+            group: Group::Conda,
+            name: pin.name.clone(),
+            version: pin.version.clone(),
+            artifacts: vec![Artifact {
+                name,
+                sha256: pin.sha256,
+                size: pin.size,
+                origin: Origin::Urls(vec![url]),
+            }],
+            terms: pin.license.as_deref().and_then(|license| Terms::of(license, None)),
+            recipe: Box::new(Conda {
+                is_zip: pin.file.ends_with(".conda"),
+                python: python.clone().filter(|_| needs_python),
+            }),
+        })
+    };
+    ordered.iter().filter_map(|record| lock.conda_package(record.name.as_normalized())).map(package).collect()
+}
+
+struct Conda {
+    is_zip: bool,
+    python: Option<Interpreter>,
+}
+
+impl Conda {
+    /// A `.conda` is a zip of two tars, `info-` and `pkg-`. A `.tar.bz2` holds both in one.
+    fn read(&self, path: &Path, part: &str, visitor: &mut dyn Visitor) -> Result<()> {
+        if !self.is_zip {
+            return unpack::read(path, visitor);
+        }
+        let mut found = false;
+        unpack::read_files(
+            path,
+            |name| name.starts_with(part) && name.ends_with(".tar.zst"),
+            |_, content| {
+                found = true;
+                unpack::tar::read(BufReader::with_capacity(128 << 10, content), visitor)
+            },
+        )?;
+        ensure!(found, "it is no conda package, as it holds no {part}*.tar.zst");
+        Ok(())
+    }
+}
+
+impl Recipe for Conda {
+    fn identity(&self) -> serde_json::Value {
+        serde_json::json!([
+            "conda",
+            self.python.as_ref().map(|python| (python.site_packages(python.home), python.base_program()))
+        ])
+    }
+
+    fn unpack(&self, files: &[PathBuf], location: &Location, out: &mut Writer) -> Result<()> {
+        let mut info = Info::default();
+        self.read(&files[0], "info-", &mut info)?;
+        let python = self.python.as_ref().filter(|_| info.is_noarch_python == Some(true));
+        // Windows takes `/` too, and a `\` could start an escape in the file it is put into.
+        let prefix = location.platform.with_slashes(&location.path(CONDA));
+        let placeholders = info.from_paths_json.or(info.from_has_prefix).unwrap_or_default();
+        let mut payload = Payload { out, location, python, prefix, placeholders };
+        self.read(&files[0], "pkg-", &mut payload)?;
+
+        let (Some(python), Some(NoArchLinks::Python(links))) = (python, info.links) else { return Ok(()) };
+        for entry in &links.entry_points {
+            let path = format!("{}/{}", python.scripts(CONDA), entry.command);
+            let body = entry_point::body(entry)?;
+            if location.platform.is_windows() {
+                out.bytes(&format!("{path}-script.py"), FileInfo::PLAIN, body)?;
+                out.bytes(
+                    &format!("{path}.bat"),
+                    FileInfo::PLAIN,
+                    "@\"%~dp0..\\python.exe\" \"%~dpn0-script.py\" %*\r\n",
+                )?;
+            } else {
+                out.embed_prefix();
+                out.bytes(
+                    &path,
+                    FileInfo::PROGRAM,
+                    entry_point::shebang(&python.base_program(), location) + &body,
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Paths to their placeholder, and how it is to be replaced.
+type Placeholders = HashMap<String, (String, FileMode)>;
+
+/// What a package's `info` folder says about installing it.
+#[derive(Default)]
+struct Info {
+    is_noarch_python: Option<bool>,
+    from_paths_json: Option<Placeholders>,
+    /// For packages from before `paths.json`.
+    from_has_prefix: Option<Placeholders>,
+    links: Option<NoArchLinks>,
+}
+
+#[derive(Deserialize)]
+struct IndexJson {
+    #[serde(default)]
+    noarch: NoArchType,
+}
+
+/// Only the keys that are needed: the full type takes far longer on a large package.
+#[derive(Deserialize)]
+struct PathsJson {
+    paths: Vec<PathsEntry>,
+}
+
+#[derive(Deserialize)]
+struct PathsEntry {
+    #[serde(rename = "_path")]
+    path: String,
+    prefix_placeholder: Option<String>,
+    file_mode: Option<FileMode>,
+}
+
+impl Visitor for Info {
+    fn wants(&self, name: &str) -> bool {
+        let file = name.trim_start_matches("./").strip_prefix("info/");
+        matches!(file, Some("index.json" | "paths.json" | "has_prefix" | "link.json"))
+    }
+
+    fn visit(&mut self, name: &str, member: Member<'_>) -> Result<()> {
+        let Member::File(_, content) = member else { return Ok(()) };
+        self.take(paths::split(name).1, content).with_context(|| format!("cannot read {name}"))
+    }
+
+    fn is_done(&self) -> bool {
+        self.from_paths_json.is_some()
+            && self.is_noarch_python.is_some_and(|python| !python || self.links.is_some())
+    }
+}
+
+impl Info {
+    fn take(&mut self, file: &str, content: &mut dyn Read) -> Result<()> {
+        let bytes = files::read_bounded(content)?;
+        match file {
+            "index.json" => {
+                self.is_noarch_python = Some(serde_json::from_slice::<IndexJson>(&bytes)?.noarch.is_python())
+            }
+            "link.json" => self.links = Some(LinkJson::from_slice(&bytes)?.noarch),
+            "paths.json" => {
+                let entries = serde_json::from_slice::<PathsJson>(&bytes)?.paths.into_iter();
+                let entries = entries.filter_map(|e| {
+                    Some((e.path, (e.prefix_placeholder?, e.file_mode.unwrap_or(FileMode::Text))))
+                });
+                self.from_paths_json = Some(entries.collect());
+            }
+            _ => {
+                let entries = HasPrefix::from_slice(&bytes)?.files.into_iter();
+                let entries = entries.map(|e| {
+                    (
+                        e.relative_path.to_string_lossy().replace('\\', "/"),
+                        (e.prefix.into_owned(), e.file_mode),
+                    )
+                });
+                self.from_has_prefix = Some(entries.collect());
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Payload<'a> {
+    out: &'a mut Writer,
+    location: &'a Location,
+    /// Set for a `noarch: python` package.
+    python: Option<&'a Interpreter>,
+    prefix: String,
+    placeholders: Placeholders,
+}
+
+fn place(name: &str, python: Option<&Interpreter>) -> Option<String> {
+    let (top, rest) = name.split_once('/').unwrap_or((name, ""));
+    Some(match (top, python) {
+        ("" | "info", _) => return None,
+        ("site-packages", Some(python)) => format!("{}/{rest}", python.site_packages(CONDA)),
+        ("python-scripts", Some(python)) => format!("{}/{rest}", python.scripts(CONDA)),
+        _ => format!("{CONDA}/{name}"),
+    })
+}
+
+impl Visitor for Payload<'_> {
+    fn wants(&self, _: &str) -> bool {
+        true
+    }
+
+    fn visit(&mut self, name: &str, member: Member<'_>) -> Result<()> {
+        let python = self.python;
+        let Member::File(mut info, content) = member else {
+            return self.out.placing(|name| place(name, python)).visit(name, member);
+        };
+        let name = paths::clean(name)?;
+        let Some(path) = place(&name, python) else { return Ok(()) };
+        if paths::below(&path, INSTALL_BASES).is_some() {
+            info.modified = Some(UNIX_EPOCH + FAR_FUTURE);
+        }
+        // As in conda, binary files are left alone on Windows, where libraries are found by PATH.
+        let applies = |(text, mode): &&(String, FileMode)| {
+            !text.is_empty() && (*mode == FileMode::Text || !self.location.platform.is_windows())
+        };
+        let Some((placeholder, mode)) = self.placeholders.get(&name).filter(applies) else {
+            return self.out.file(&path, info, content);
+        };
+        let is_binary = *mode == FileMode::Binary;
+        if is_binary && self.prefix.len() > placeholder.len() {
+            refuse!("{name} has room for a path of {} bytes, and {} is longer", placeholder.len(), self.prefix;
+                "pass a shorter --prefix");
+        }
+        self.out.embed_prefix();
+        self.out.file(&path, info, &mut Relocating::new(content, placeholder, &self.prefix, is_binary))
+    }
+}

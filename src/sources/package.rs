@@ -1,0 +1,44 @@
+//! From a lock to packages: the units that are fetched, unpacked and replaced as one.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::base::digest::Sha256;
+use crate::fetch::Artifact;
+use crate::model::licenses::Terms;
+use crate::model::location::Location;
+use crate::model::tool::Group;
+use crate::unpack::Writer;
+
+/// Raise this when the same recipe would write other files, so that prefixes are brought in line.
+const LAYOUT: u32 = 1;
+
+pub struct Package {
+    pub group: Group,
+    pub name: String,
+    pub version: String,
+    /// The package's own file first, then any that the recipe also reads.
+    pub artifacts: Vec<Artifact>,
+    pub terms: Option<Terms>,
+    pub recipe: Box<dyn Recipe>,
+}
+
+/// How a package's artifacts become files.
+pub trait Recipe: Sync {
+    /// A name, and all that decides those files bar the prefix's path. It is stored, in the package's
+    /// fingerprint, so a change to it installs the package anew.
+    fn identity(&self) -> serde_json::Value;
+
+    /// `files` are the checked artifacts, in the package's order.
+    fn unpack(&self, files: &[PathBuf], location: &Location, out: &mut Writer) -> Result<()>;
+}
+
+impl Package {
+    /// Equal for two packages that install the same files.
+    pub fn fingerprint(&self) -> Sha256 {
+        let hashes: Vec<_> = self.artifacts.iter().map(|artifact| artifact.sha256).collect();
+        Sha256::of(json!([LAYOUT, hashes, self.recipe.identity()]).to_string())
+    }
+}

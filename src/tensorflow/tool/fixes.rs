@@ -1,0 +1,52 @@
+//! The source fixes of `fixes.toml`: which of them a release gets.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::base::document::built_in;
+use crate::model::manifest::{Feature, Manifest};
+use crate::tensorflow::rules::{Condition, Stack};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fix {
+    pub name: String,
+    when: Condition,
+    /// The feature that must be switched off for the fault to show.
+    without: Option<Feature>,
+    pub reason: String,
+    /// The address of a public report of the fault.
+    pub report: String,
+    #[serde(rename = "edit")]
+    pub edits: Vec<Replacement>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Replacement {
+    pub file: String,
+    pub find: String,
+    pub replace: String,
+}
+
+#[derive(Deserialize)]
+struct Fixes {
+    fix: Vec<Fix>,
+}
+
+static FIXES: LazyLock<Fixes> = LazyLock::new(|| built_in(include_str!("fixes.toml")));
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FIXES.fix.iter().map(|fix| fix.name.as_str())
+}
+
+/// The fixes for `stack` that the manifest does not waive.
+pub fn needed(manifest: &Manifest, stack: &Stack) -> impl Iterator<Item = &'static Fix> {
+    let is_off = move |feature| {
+        manifest.tensorflow.as_ref().is_some_and(|table| table.features.get(&feature) == Some(&false))
+    };
+    FIXES.fix.iter().filter(move |fix| {
+        fix.when.holds(stack) && fix.without.is_none_or(is_off) && !manifest.waive.contains(&fix.name)
+    })
+}
