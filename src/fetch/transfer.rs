@@ -33,6 +33,12 @@ pub enum Outcome {
     BadRange,
 }
 
+/// Why one gap was not filled.
+enum GapError {
+    BadRange,
+    Failed(Failure),
+}
+
 impl Transfer<'_> {
     pub fn run(&self, use_ranges: bool) -> Result<Outcome, Failure> {
         let Some(first) = self.partial.gaps().into_iter().next() else { return Ok(Outcome::Complete) };
@@ -59,21 +65,20 @@ impl Transfer<'_> {
             let own = self.receive_range(&mut response, first.start..first.end.min(total));
             drop(slot);
             match (own, parallel::join(others)) {
-                (_, Err(None)) => Ok(Outcome::BadRange),
-                (Err(failure), _) | (_, Err(Some(failure))) => Err(failure),
+                (_, Err(GapError::BadRange)) => Ok(Outcome::BadRange),
+                (Err(failure), _) | (_, Err(GapError::Failed(failure))) => Err(failure),
                 (Ok(()), Ok(_)) => Ok(Outcome::Complete),
             }
         })
     }
 
-    /// Fetches one gap. `Err(None)` is a bad range.
-    fn fill(&self, gap: &Range<u64>, total: u64) -> Result<(), Option<Failure>> {
+    fn fill(&self, gap: &Range<u64>, total: u64) -> Result<(), GapError> {
         let _slot = self.fetcher.connections.take();
-        let mut response = self.request(Some(gap))?;
+        let mut response = self.request(Some(gap)).map_err(GapError::Failed)?;
         if total_size(&response, gap) != Some(total) {
-            return Err(None);
+            return Err(GapError::BadRange);
         }
-        Ok(self.receive_range(&mut response, gap.clone())?)
+        self.receive_range(&mut response, gap.clone()).map_err(GapError::Failed)
     }
 
     fn request(&self, range: Option<&Range<u64>>) -> Result<Response, Failure> {

@@ -1,6 +1,6 @@
 //! The renames that turn one tree into another, touching only what differs.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -20,6 +20,44 @@ pub struct Changes<'a> {
     damaged: HashSet<&'a str>,
     /// Folders that the user has replaced by links, and all in them. What lies there is not tfenv's.
     linked_away: HashSet<&'a str>,
+}
+
+/// What must leave its place before the new files arrive.
+#[derive(Default)]
+struct Removals {
+    /// As tfenv installed them, or made from such files: safe to delete.
+    trash: Vec<String>,
+    /// The user's own or edited files, which are set aside.
+    keep: Vec<String>,
+}
+
+impl Removals {
+    /// Each path, with the place in one of the two folders that it moves to.
+    fn into_renames(self, trash_folder: &str, kept_folder: &str) -> Vec<(String, String)> {
+        let trashed =
+            self.trash.into_iter().enumerate().map(|(index, path)| (path, format!("{trash_folder}/{index}")));
+        // What lies in a folder that is set aside goes along with it.
+        let kept: HashSet<_> = self.keep.iter().map(Path::new).collect();
+        let outermost =
+            self.keep.iter().filter(|path| !Path::new(path).ancestors().skip(1).any(|up| kept.contains(up)));
+        trashed.chain(outermost.map(|path| (path.clone(), format!("{kept_folder}/{path}")))).collect()
+    }
+}
+
+/// What has become of a file of the old tree.
+#[derive(PartialEq)]
+enum FileState {
+    AsInstalled,
+    Edited,
+    Missing,
+}
+
+/// How a folder that the commit creates comes about.
+#[derive(Clone, Copy, PartialEq)]
+enum NewFolder {
+    /// One package alone provides it, so one rename brings it with all that is in it.
+    MovedWhole,
+    MadeEmpty,
 }
 
 impl<'a> Changes<'a> {
@@ -51,68 +89,86 @@ impl<'a> Changes<'a> {
         staged: impl Fn(&Node<'_>) -> Option<String>,
         record: Option<String>,
     ) -> Result<Journal> {
-        let mut journal = Journal { kept: unused_folder(self.root, KEPT), ..Journal::default() };
-        let (folders, files): (Vec<_>, Vec<_>) =
+        let (old_folders, old_files): (Vec<_>, Vec<_>) =
             self.old.nodes().filter(|old| self.is_going(old)).partition(|node| node.is_folder());
+        let mut removals = self.remove_files(&old_files)?;
+        let bytecode_folders = self.stale_bytecode(&old_files, &mut removals.trash)?;
 
+        let mut journal = Journal { kept: unused_folder(self.root, KEPT), ..Journal::default() };
+        journal.prune =
+            self.folders_to_prune(old_folders.iter().map(|node| &node.path).chain(&bytecode_folders));
+        self.place_new_nodes(&old_files, staged, &mut journal, &mut removals)?;
+        journal.place.extend(record.map(|record| (record, RECORD.to_owned())));
+        journal.clear = removals.into_renames(&unused_folder(self.root, TRASH), &journal.kept);
+        Ok(journal)
+    }
+
+    fn remove_files(&self, old_files: &[&Node<'_>]) -> Result<Removals> {
+        let mut removals = Removals::default();
         // The record goes first, so that a prefix is never usable while half changed.
-        let mut trash: Vec<String> =
-            exists(&self.root.join(RECORD)).then(|| RECORD.to_owned()).into_iter().collect();
-        let mut keep = Vec::new();
-        for (node, found) in
-            files.iter().zip(parallel::try_map(&files, parallel::cores(), |node| self.is_untouched(node))?)
-        {
-            match found {
-                Some(true) => trash.push(node.path.clone()),
-                Some(false) => keep.push(node.path.clone()),
-                None => {}
+        if exists(&self.root.join(RECORD)) {
+            removals.trash.push(RECORD.to_owned());
+        }
+        let states = parallel::try_map(old_files, parallel::cores(), |node| self.state_of(node))?;
+        for (node, state) in old_files.iter().zip(states) {
+            match state {
+                FileState::AsInstalled => removals.trash.push(node.path.clone()),
+                FileState::Edited => removals.keep.push(node.path.clone()),
+                FileState::Missing => {}
             }
         }
-        let caches = self.stale_bytecode(&files, &mut trash)?;
-        let gone =
-            folders.iter().map(|node| &node.path).chain(&caches).filter(|path| self.new.at(path).is_none());
-        journal.prune = gone.collect::<BTreeSet<_>>().into_iter().rev().cloned().collect();
+        Ok(removals)
+    }
 
-        let cleared: HashSet<_> =
-            files.iter().filter_map(|old| Some(self.new.get(&old.path)?.path.as_str())).collect();
-        // Folders that this commit creates, and whether they arrive whole with all that is in them.
-        let mut fresh = std::collections::HashMap::<&str, bool>::new();
+    /// Those of `folders` that the new tree lacks, the innermost first.
+    fn folders_to_prune<'p>(&self, folders: impl Iterator<Item = &'p String>) -> Vec<String> {
+        let unwanted: BTreeSet<_> = folders.filter(|path| self.new.at(path).is_none()).collect();
+        unwanted.into_iter().rev().cloned().collect()
+    }
+
+    /// Adds each outdated node to `journal`, and to `removals` whatever else lies in its place.
+    fn place_new_nodes(
+        &self,
+        old_files: &[&Node<'_>],
+        staged: impl Fn(&Node<'_>) -> Option<String>,
+        journal: &mut Journal,
+        removals: &mut Removals,
+    ) -> Result<()> {
+        let vacated: HashSet<_> =
+            old_files.iter().filter_map(|old| Some(self.new.get(&old.path)?.path.as_str())).collect();
+        let mut new_folders = HashMap::<&str, NewFolder>::new();
         for node in self.new.nodes().filter(|node| self.is_outdated(node)) {
-            let parent = fresh.get(paths::split(&node.path).0).copied();
-            if parent == Some(true) {
+            let new_parent = new_folders.get(paths::split(&node.path).0).copied();
+            if new_parent == Some(NewFolder::MovedWhole) {
                 if node.is_folder() {
-                    fresh.insert(&node.path, true);
+                    new_folders.insert(&node.path, NewFolder::MovedWhole);
                 }
                 continue;
             }
             let path = self.root.join(&node.path);
-            if parent.is_none() && !cleared.contains(node.path.as_str()) && exists(&path) {
+            let is_occupied = new_parent.is_none() && !vacated.contains(node.path.as_str()) && exists(&path);
+            if is_occupied {
                 if node.is_folder() && node.item.kind.has_content_of(&path)? {
                     continue;
                 }
-                if is_bytecode(&node.path) { &mut trash } else { &mut keep }.push(node.path.clone());
+                let list = if is_bytecode(&node.path) { &mut removals.trash } else { &mut removals.keep };
+                list.push(node.path.clone());
             }
-            let source = staged(node).filter(|_| !node.is_shared);
-            if node.is_folder() {
-                fresh.insert(&node.path, source.is_some());
-            }
-            match source {
-                Some(source) => journal.place.push((source, node.path.clone())),
-                None if node.is_folder() => journal.make_folders.push(node.path.clone()),
+            match staged(node).filter(|_| !node.is_shared) {
+                Some(source) => {
+                    if node.is_folder() {
+                        new_folders.insert(&node.path, NewFolder::MovedWhole);
+                    }
+                    journal.place.push((source, node.path.clone()));
+                }
+                None if node.is_folder() => {
+                    new_folders.insert(&node.path, NewFolder::MadeEmpty);
+                    journal.make_folders.push(node.path.clone());
+                }
                 None => anyhow::bail!("{} is outdated, but its package was not unpacked", node.path),
             }
         }
-        journal.place.extend(record.map(|record| (record, RECORD.to_owned())));
-
-        let bin = unused_folder(self.root, TRASH);
-        journal.clear =
-            trash.into_iter().enumerate().map(|(index, path)| (path, format!("{bin}/{index}"))).collect();
-        // What lies in a folder that is set aside goes along with it.
-        let kept: HashSet<_> = keep.iter().map(Path::new).collect();
-        let outermost =
-            keep.iter().filter(|path| !Path::new(path).ancestors().skip(1).any(|up| kept.contains(up)));
-        journal.clear.extend(outermost.map(|path| (path.clone(), format!("{}/{path}", journal.kept))));
-        Ok(journal)
+        Ok(())
     }
 
     /// Deletes old files, the largest first, until a full disk has room for the journal.
@@ -124,7 +180,7 @@ impl<'a> Changes<'a> {
         for node in
             files.iter().take_while(|_| fs4::available_space(self.root).is_ok_and(|free| free < ENOUGH))
         {
-            if self.is_untouched(node)? == Some(true) {
+            if self.state_of(node)? == FileState::AsInstalled {
                 fs_err::remove_file(self.root.join(&node.path))?;
             }
         }
@@ -137,13 +193,13 @@ impl<'a> Changes<'a> {
             && self.new.at(&old.path).is_none_or(|new| self.is_outdated(new))
     }
 
-    /// Whether an old file is as it was installed, and so safe to delete. `None` if it is gone.
-    fn is_untouched(&self, node: &Node<'_>) -> Result<Option<bool>> {
+    fn state_of(&self, node: &Node<'_>) -> Result<FileState> {
         let path = self.root.join(&node.path);
         if !exists(&path) {
-            return Ok(None);
+            return Ok(FileState::Missing);
         }
-        Ok(Some(is_bytecode(&node.path) || node.item.kind.has_content_of(&path)?))
+        let is_as_installed = is_bytecode(&node.path) || node.item.kind.has_content_of(&path)?;
+        Ok(if is_as_installed { FileState::AsInstalled } else { FileState::Edited })
     }
 
     /// Adds to `trash` what Python compiled from the sources that go, and returns the folders of it.

@@ -14,9 +14,8 @@ pub use summary::Summary;
 
 use crate::base::digest::Sha256;
 use crate::base::error::Advise;
-use crate::base::files;
-use crate::base::files::FileLock;
-use crate::base::ui::{self};
+use crate::base::files::{self, FileLock};
+use crate::base::ui;
 use crate::fetch::Fetcher;
 use crate::model::catalog::Catalog;
 use crate::model::licenses::Acceptance;

@@ -77,10 +77,8 @@ impl Edit {
             Kind::Replace { find, text: new } => (find.find_iter(text).count() == 1)
                 .then(|| Some(find.replace(text, NoExpand(new.as_bytes())).into_owned())),
             Kind::Create(_) if content.is_some() => None,
-            Kind::Modify(diff) | Kind::Create(diff) => {
-                Some(Some(diffy::apply_bytes(text, &parse(diff)?).ok()?))
-            }
-            Kind::Delete(diff) => diffy::apply_bytes(text, &parse(diff)?).ok()?.is_empty().then_some(None),
+            Kind::Modify(diff) | Kind::Create(diff) => Some(Some(patched(text, &parse(diff)?)?)),
+            Kind::Delete(diff) => patched(text, &parse(diff)?)?.is_empty().then_some(None),
         }
     }
 
@@ -91,12 +89,7 @@ impl Edit {
             Kind::Replace { .. } => return None,
             Kind::Create(_) => None,
             Kind::Modify(diff) | Kind::Delete(diff) => {
-                let diff = parse(diff)?;
-                // A diff that only drops a file's last lines can be reversed on the file as it was, too.
-                if drops_lines(&diff) && self.apply(content).is_some() {
-                    return None;
-                }
-                Some(diffy::apply_bytes(content.as_deref().unwrap_or_default(), &diff.reverse()).ok()?)
+                Some(patched(content.as_deref().unwrap_or_default(), &parse(diff)?.reverse())?)
             }
         };
         // The reverse may have matched similar lines elsewhere.
@@ -108,10 +101,27 @@ fn parse(diff: &[u8]) -> Option<Patch<'_, [u8]>> {
     Patch::from_bytes(diff).ok()
 }
 
-fn drops_lines(diff: &Patch<'_, [u8]>) -> bool {
-    let lines = || diff.hunks().iter().flat_map(|hunk| hunk.lines());
-    lines().filter(|line| matches!(line, Line::Delete(_))).count()
-        > lines().filter(|line| matches!(line, Line::Insert(_))).count()
+fn patched(text: &[u8], diff: &Patch<'_, [u8]>) -> Option<Vec<u8>> {
+    diff.hunks()
+        .iter()
+        .all(|hunk| fits_at_edge(text, hunk.lines()))
+        .then(|| diffy::apply_bytes(text, diff).ok())?
+}
+
+/// As for `git apply`, a hunk with context on one side only belongs at the file's start or end.
+/// Anywhere else it would fit both before and after it has been applied.
+fn fits_at_edge(text: &[u8], hunk: &[Line<'_, [u8]>]) -> bool {
+    let old_lines = hunk.iter().filter_map(|line| match line {
+        Line::Context(line) | Line::Delete(line) => Some(*line),
+        Line::Insert(_) => None,
+    });
+    let old = old_lines.collect::<Vec<_>>().concat();
+    let is_context = |line: Option<&Line<'_, [u8]>>| matches!(line, Some(Line::Context(_)));
+    match (is_context(hunk.first()), is_context(hunk.last())) {
+        (false, true) => text.starts_with(&old),
+        (true, false) => text.ends_with(&old),
+        _ => true,
+    }
 }
 
 /// A file's content once it has had each of `edits` exactly once, or the index of one that does not fit.
