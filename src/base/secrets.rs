@@ -31,5 +31,11 @@ pub fn redact(text: &str) -> String {
 
 /// `url` for a message: without its login and its query, and with any token in its path hidden.
 pub fn shown(url: &Url) -> String {
-    redact(&format!("{}{}", url.origin().ascii_serialization(), url.path()))
+    // Unlike a refusal, hiding does no harm where it is wrong, so a token of any length goes.
+    let mut parts: Vec<_> = url.path().split('/').collect();
+    if let Some(token) = parts.iter().position(|part| *part == "t").and_then(|index| parts.get_mut(index + 1))
+    {
+        *token = "***";
+    }
+    format!("{}{}", url.origin().ascii_serialization(), parts.join("/"))
 }

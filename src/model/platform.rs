@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::refuse;
 
-/// An operating system and a processor that tfenv has toolchains for.
+/// The operating system and processor that the toolchain runs on.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, clap::ValueEnum,
 )]

@@ -43,8 +43,12 @@ fn known_failures_are_refused_with_the_nearest_version_that_works() {
     ] {
         assert_eq!(found(&manifest(platform, tools), "error"), [expected], "{tools}");
     }
-    let glibc = manifest(LINUX, "tensorflow=1.15 gcc=7") + "glibc = '2.34'\n";
-    assert_eq!(found(&glibc, "error"), ["tensorflow-glibc gcc.glibc=2.28"]);
+    // From 1.13 on, a source fix mends the clash.
+    for (release, severity) in [("1.12", "error"), ("1.15", "warning")] {
+        let glibc = manifest(LINUX, &format!("tensorflow={release} gcc=7")) + "glibc = '2.34'\n";
+        assert!(found(&glibc, severity).contains(&"tensorflow-glibc gcc.glibc=2.28".to_owned()), "{release}");
+        assert_eq!(found(&glibc, "error").len(), usize::from(severity == "error"), "{release}");
+    }
 }
 
 const BROKEN: &str = r#"platform = "windows-x86_64"
