@@ -34,7 +34,10 @@ fn the_legacy_set_equals_micromambas() {
     let sandbox = Sandbox::online();
     sandbox.provision(LEGACY).ok();
     let (prefix, conda) = (sandbox.path(".tfenv"), sandbox.path(".tfenv/conda"));
-    let ours = snapshot(&conda);
+    let mut ours = snapshot(&conda);
+    // The one file that tfenv adds.
+    let crypt = ours.remove("x86_64-conda-linux-gnu/sysroot/usr/include/crypt.h");
+    assert_eq!(crypt.as_ref(), Some(&ours["include/crypt.h"]));
     sandbox.write("hello.cc", "#include <iostream>\nint main() { std::cout << \"gcc \" << __GNUC__; }");
     let script = "g++ hello.cc; ./a.out; java -version; python -c 'import ctypes, h5py; print(ctypes.CDLL(\"libcudnn.so.7\").cudnnGetVersion())'";
     in_prefix(&sandbox, &prefix, script).ok().says(&["gcc 7", "1.8.0", "7605"]);

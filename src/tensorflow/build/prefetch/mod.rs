@@ -59,7 +59,10 @@ fn analyse(bazel: &Bazel<'_>, patches: &[Patch], at_first: Downloads) -> Result<
         let (run, requests) = ask(bazel, downloads)?;
         let has_patched = patch::apply_to_repositories(bazel, patches)?;
         let has_supplied = at_first == Downloads::Forbidden && supplier.supply(&requests.downloads)?;
-        requests.warn_of_other_programs();
+        // A patch may have just turned such a repository into an archive.
+        if !has_patched {
+            requests.warn_of_other_programs();
+        }
         if has_patched || has_supplied && !run.status.success() {
             downloads = at_first;
         } else if run.status.success() {
