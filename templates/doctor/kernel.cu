@@ -23,7 +23,6 @@ static const int COUNT = 256;
 
 static const int SIDE = 16;
 
-// powf comes from libdevice, which XLA needs as well.
 __global__ void power(float* values, float exponent) { values[threadIdx.x] = rintf(powf((float)threadIdx.x, exponent)); }
 
 // A GEMM, since that is what an old cuBLAS fails at on a newer GPU. Returns a new matrix.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::expect;
-use crate::support::{Sandbox, real_prefix, text};
+use crate::support::{Sandbox, TFENV, real_prefix, run, text};
 
 fn listing(root: &Path) -> Vec<(std::path::PathBuf, u64)> {
     let entries = walkdir::WalkDir::new(root).sort_by_file_name().into_iter().map(Result::unwrap);
@@ -95,4 +95,16 @@ fn faults_in_the_prefix_are_named() {
     expect(&report, "unzip", "failed", "unzip is gone");
     expect(&report, "bazel", "failed", "corrupt installation");
     expect(&report, "perl", "passed", "");
+}
+
+#[test]
+#[ignore = "needs the package registries, and mount namespaces"]
+fn a_missing_libdevice_is_named() {
+    let (prefix, sandbox) = (real_prefix("tf2.17-linux-gpu"), Sandbox::new());
+    // Other tests share the prefix, so the folder is emptied for this process alone.
+    let script = r#"mount -t tmpfs none "$1/conda/nvvm/libdevice" && exec "$0" doctor --json --prefix "$1""#;
+    let report =
+        run(sandbox.command("unshare").args(["-rm", "sh", "-c", script, TFENV, text(&prefix)])).fails(&[]);
+    expect(&report, "cuda", "failed", "libdevice.10.bc");
+    expect(&report, "c++", "passed", "");
 }

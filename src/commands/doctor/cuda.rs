@@ -20,6 +20,11 @@ pub fn compile(context: &CheckContext<'_>) -> Result<Verdict> {
     if !toolchain.manifest.has(ToolName::Cuda) {
         return Ok(Verdict::lacking(ToolName::Cuda));
     }
+    // nvcc has a copy built in, so no compile would show that the file is gone.
+    if !folders(toolchain, &["nvvm/libdevice"]).any(|folder| folder.join("libdevice.10.bc").is_file()) {
+        refuse!("CUDA lacks nvvm/libdevice/libdevice.10.bc, which TensorFlow's configure step and XLA need";
+            "run `tfenv verify --repair`");
+    }
     context.write("kernel.cu", include_str!("../../../templates/doctor/kernel.cu"))?;
     let mut nvcc = toolchain.command("nvcc", &context.folder)?;
     nvcc.args(["kernel.cu", "-o", &toolchain.platform().exe("kernel"), "-lcublas"]);
