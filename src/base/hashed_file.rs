@@ -5,11 +5,12 @@
 
 use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use sha2::Digest;
 
+use super::parallel::lock;
 use super::{Sha256, refuse};
 
 const BLOCK: u64 = 64 << 10;
@@ -46,7 +47,7 @@ impl HashedFile {
     }
 
     pub fn open(&self) -> io::Result<HashedReader> {
-        let file = fs_err::File::open(&self.path)?;
+        let file = Arc::new(Mutex::new(fs_err::File::open(&self.path)?));
         Ok(HashedReader { of: self.clone(), file, position: 0, block: None, buffer: Vec::new() })
     }
 
@@ -62,11 +63,19 @@ impl HashedFile {
 
 pub struct HashedReader {
     of: HashedFile,
-    file: fs_err::File,
+    /// Shared with its clones.
+    file: Arc<Mutex<fs_err::File>>,
     position: u64,
     /// The number of the block that `buffer` holds.
     block: Option<u64>,
     buffer: Vec<u8>,
+}
+
+impl Clone for HashedReader {
+    fn clone(&self) -> Self {
+        let (of, file) = (self.of.clone(), self.file.clone());
+        Self { of, file, position: self.position, block: None, buffer: Vec::new() }
+    }
 }
 
 impl BufRead for HashedReader {
@@ -77,8 +86,10 @@ impl BufRead for HashedReader {
         let block = self.position / BLOCK;
         if self.block.take() != Some(block) {
             self.buffer.resize(BLOCK.min(self.of.size - block * BLOCK) as usize, 0);
-            self.file.seek(SeekFrom::Start(block * BLOCK))?;
-            self.file.read_exact(&mut self.buffer)?;
+            let mut file = lock(&self.file);
+            file.seek(SeekFrom::Start(block * BLOCK))?;
+            file.read_exact(&mut self.buffer)?;
+            drop(file);
             if blake3::hash(&self.buffer) != self.of.blocks[block as usize] {
                 return Err(io::Error::other(format!(
                     "{} changed after it was hashed",

@@ -56,7 +56,7 @@ static POOL: LazyLock<Sender<Job>> = LazyLock::new(|| {
     pool
 });
 
-/// Work that runs in the pool while its owner goes on. It must not wait for other work.
+/// Work that runs in the pool while its owner goes on. It may wait for tasks of its own, and for no others.
 pub struct Task<T> {
     job: Job,
     result: Receiver<T>,
@@ -64,10 +64,22 @@ pub struct Task<T> {
 
 impl<T: Send + 'static> Task<T> {
     pub fn spawn(work: impl FnOnce() -> T + Send + 'static) -> Self {
-        let (sender, result) = crossbeam_channel::bounded(1);
-        let job: Job = Arc::new(Mutex::new(Some(Box::new(move || drop(sender.send(work()))))));
+        let ((sender, result), busy) = (crossbeam_channel::bounded(1), Busy::new());
+        let work = move || {
+            let value = work();
+            drop(busy);
+            drop(sender.send(value));
+        };
+        let job: Job = Arc::new(Mutex::new(Some(Box::new(work))));
         let _ = POOL.send(job.clone());
         Self { job, result }
+    }
+
+    /// A task for work that the caller has done itself.
+    pub fn done(value: T) -> Self {
+        let (sender, result) = crossbeam_channel::bounded(1);
+        drop(sender.send(value));
+        Self { job: Job::default(), result }
     }
 
     /// Does the work on this thread if the pool has not got to it yet.
@@ -85,27 +97,70 @@ impl<T> Drop for Task<T> {
     }
 }
 
-/// Lets a number of threads in at a time.
-pub struct Semaphore(Sender<()>, Receiver<()>);
+/// Lets as many threads work at a time as there are cores.
+#[derive(Default)]
+pub struct Cores {
+    queue: Mutex<Queue>,
+}
 
-pub struct Permit<'a>(&'a Semaphore);
+#[derive(Default)]
+struct Queue {
+    working: usize,
+    /// By the size of their work. Each is woken through its own channel.
+    waiting: Vec<(u64, Sender<()>)>,
+}
 
-impl Semaphore {
-    pub fn new(count: usize) -> Self {
-        let (sender, receiver) = crossbeam_channel::bounded(count);
-        Self(sender, receiver)
-    }
+/// Counts as working until it is dropped.
+pub struct Core<'a>(&'a Cores, Busy);
 
-    pub fn acquire(&self) -> Permit<'_> {
-        let _ = self.0.send(());
-        Permit(self)
+impl Cores {
+    /// Waits for a core. The largest work goes first, as that decides when all of it ends.
+    pub fn take(&self, size: u64) -> Core<'_> {
+        let mut queue = lock(&self.queue);
+        if queue.working < cores() {
+            queue.working += 1;
+        } else {
+            let (wake, turn) = crossbeam_channel::bounded(1);
+            queue.waiting.push((size, wake));
+            queue.waiting.sort_by_key(|(size, _)| *size);
+            drop(queue);
+            let _ = turn.recv();
+        }
+        Core(self, Busy::new())
     }
 }
 
-impl Drop for Permit<'_> {
+impl Drop for Core<'_> {
     fn drop(&mut self) {
-        let _ = self.0.1.recv();
+        let mut queue = lock(&self.0.queue);
+        match queue.waiting.pop() {
+            Some((_, wake)) => drop(wake.send(())),
+            None => queue.working -= 1,
+        }
     }
+}
+
+/// How many pieces of work hold a core, or wait for one in the pool.
+static BUSY: AtomicUsize = AtomicUsize::new(0);
+
+struct Busy;
+
+impl Busy {
+    fn new() -> Self {
+        BUSY.fetch_add(1, Ordering::Relaxed);
+        Self
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        BUSY.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+/// Whether a [`Task`] would find a core to run on now.
+pub fn has_idle_core() -> bool {
+    BUSY.load(Ordering::Relaxed) < cores()
 }
 
 /// Remembers what has been worked out. Threads that want the same value wait for the first.

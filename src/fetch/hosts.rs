@@ -7,16 +7,28 @@ use std::time::{Duration, Instant};
 use reqwest::StatusCode;
 use url::{Origin, Url};
 
+use super::pace::Pace;
 use crate::base::parallel::lock;
 
 /// How often the user is told of one host that is failing.
 const NOTICE_INTERVAL: Duration = Duration::from_secs(15);
 
 pub struct Hosts {
-    /// Connections over all hosts.
-    most: usize,
-    hosts: Mutex<HashMap<Origin, Host>>,
-    closed: Condvar,
+    state: Mutex<State>,
+    /// Signals that another connection may be allowed.
+    room: Condvar,
+}
+
+struct State {
+    hosts: HashMap<Origin, Host>,
+    /// Of all hosts together.
+    pace: Pace,
+}
+
+impl State {
+    fn open(&self) -> usize {
+        self.hosts.values().map(|host| host.open).sum()
+    }
 }
 
 #[derive(Default)]
@@ -35,25 +47,37 @@ pub struct Connection<'a>(&'a Hosts, &'a Url);
 
 impl Hosts {
     pub fn new(most: usize) -> Self {
-        Self { most, hosts: Mutex::default(), closed: Condvar::new() }
+        Self {
+            state: Mutex::new(State { hosts: HashMap::new(), pace: Pace::new(most) }),
+            room: Condvar::new(),
+        }
     }
 
     fn with<T>(&self, url: &Url, change: impl FnOnce(&mut Host) -> T) -> T {
-        change(lock(&self.hosts).entry(url.origin()).or_default())
+        change(lock(&self.state).hosts.entry(url.origin()).or_default())
     }
 
     /// Waits until another connection to the host of `url` is allowed.
     pub fn connect<'a>(&'a self, url: &'a Url) -> Connection<'a> {
-        let is_full = |hosts: &mut HashMap<Origin, Host>| {
-            hosts.values().map(|host| host.open).sum::<usize>() >= self.most
-                || hosts
-                    .get(&url.origin())
-                    .is_some_and(|host| host.limit.is_some_and(|limit| host.open >= limit))
+        let origin = url.origin();
+        let is_full = |state: &mut State| {
+            let is_at_its_limit = |host: &Host| host.limit.is_some_and(|limit| host.open >= limit);
+            state.open() >= state.pace.allowed || state.hosts.get(&origin).is_some_and(is_at_its_limit)
         };
-        let mut hosts =
-            self.closed.wait_while(lock(&self.hosts), is_full).unwrap_or_else(PoisonError::into_inner);
-        hosts.entry(url.origin()).or_default().open += 1;
+        let mut state =
+            self.room.wait_while(lock(&self.state), is_full).unwrap_or_else(PoisonError::into_inner);
+        state.hosts.entry(origin).or_default().open += 1;
         Connection(self, url)
+    }
+
+    /// Notes that `bytes` of a download have arrived.
+    pub fn note_received(&self, bytes: u64) {
+        let mut state = lock(&self.state);
+        let (open, allowed) = (state.open(), state.pace.allowed);
+        state.pace.note(bytes, open, Instant::now());
+        if state.pace.allowed > allowed {
+            self.room.notify_all();
+        }
     }
 
     /// Halves the connections to a host that is overloaded, and slowly adds them back.
@@ -90,6 +114,6 @@ impl Hosts {
 impl Drop for Connection<'_> {
     fn drop(&mut self) {
         self.0.with(self.1, |host| host.open -= 1);
-        self.0.closed.notify_all();
+        self.0.room.notify_all();
     }
 }

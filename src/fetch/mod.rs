@@ -5,6 +5,7 @@ mod hosts;
 mod http;
 mod index;
 mod other_tools;
+mod pace;
 mod partial;
 mod repodata;
 mod retry;
@@ -35,7 +36,7 @@ pub use index::IndexFile;
 
 pub const MAX_ARTIFACT: u64 = 32 << 30;
 /// Files that are asked for side by side. The settings limit the connections that they get.
-pub const FILES_AT_ONCE: usize = 16;
+pub const FILES_AT_ONCE: usize = 32;
 
 const CHANGED_ADVICE: &str = "if the file was meant to change, put its new hash in the manifest, or run \
     `tfenv lock --update` where the manifest has none; otherwise do not trust this copy, and name another with --mirror";

@@ -7,6 +7,7 @@ use std::sync::Mutex;
 
 use anyhow::anyhow;
 
+use super::hosts::Hosts;
 use super::http::Failure;
 use crate::base::Meter;
 use crate::base::files::if_present;
@@ -70,7 +71,7 @@ impl<'a> Partial<'a> {
     }
 
     /// Writes `body` from `range.start` until either ends, and returns the offset reached.
-    pub fn receive(&self, body: &mut dyn Read, range: Range<u64>) -> Result<u64, Failure> {
+    pub fn receive(&self, body: &mut dyn Read, range: Range<u64>, hosts: &Hosts) -> Result<u64, Failure> {
         let mut file = open_in_place(&self.path).map_err(Failure::local)?;
         file.seek(SeekFrom::Start(range.start)).map_err(Failure::local)?;
         let mut buffer = vec![0; (range.end - range.start).min(256 << 10) as usize];
@@ -85,6 +86,7 @@ impl<'a> Partial<'a> {
             file.write_all(&buffer[..length]).map_err(Failure::local)?;
             offset += length as u64;
             self.meter.advance(length as u64);
+            hosts.note_received(length as u64);
             let mut progress = lock(&self.progress);
             let pieces = progress.filled.len().max(piece + 1);
             progress.filled.resize(pieces, 0);

@@ -16,7 +16,7 @@ use crate::base::{Advise, Document, files, problem, refuse, secrets};
 
 pub const DEFAULT_CHANNEL: &str = "conda-forge";
 pub const DEFAULT_INDEX: &str = "pypi";
-const CONNECTIONS: u32 = 16;
+const CONNECTIONS: u32 = 64;
 /// Enough for a server that is down for a minute.
 const RETRY_SECONDS: u32 = 90;
 

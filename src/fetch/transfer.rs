@@ -15,7 +15,7 @@ use super::{Fetcher, MAX_ARTIFACT};
 use crate::base::parallel::{self, lock};
 use crate::base::{Bytes, Meter};
 
-const CONNECTIONS_PER_FILE: usize = 9;
+const CONNECTIONS_PER_FILE: usize = 24;
 
 pub struct Transfer<'a> {
     pub fetcher: &'a Fetcher,
@@ -99,7 +99,7 @@ impl Transfer<'_> {
     }
 
     fn receive_range(&self, response: &mut Response, range: Range<u64>) -> Result<(), Failure> {
-        if self.partial.receive(response, range.clone())? < range.end {
+        if self.partial.receive(response, range.clone(), &self.fetcher.hosts)? < range.end {
             return Err(Failure::transient(anyhow!("the server sent only part of a range")));
         }
         // Seeing the end of the body frees the connection for the next range.
@@ -110,7 +110,7 @@ impl Transfer<'_> {
     fn receive_whole(&self, mut response: Response) -> Result<Outcome, Failure> {
         self.partial.discard()?;
         self.learn_size(response.content_length())?;
-        let size = self.partial.receive(&mut response, 0..self.limit() + 1)?;
+        let size = self.partial.receive(&mut response, 0..self.limit() + 1, &self.fetcher.hosts)?;
         self.check_size(size)?;
         self.partial.set_total(Some(size));
         Ok(Outcome::Complete)

@@ -23,7 +23,7 @@ pub use cabinets::cabinets_beside;
 pub use item::{FAR_FUTURE, Item, Kind};
 pub use writer::{Writer, Written};
 
-use crate::base::{HashedFile, files, refuse};
+use crate::base::{HashedFile, HashedReader, files, refuse};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FileInfo {
@@ -47,12 +47,25 @@ pub enum Member<'a> {
     HardLink(&'a str),
 }
 
+/// A file of an archive that can be decoded apart from the others, on any thread.
+pub trait Detached: Send {
+    fn size(&self) -> u64;
+
+    /// Yields exactly that many bytes, or an error.
+    fn open(&mut self) -> Result<Box<dyn Read + '_>>;
+}
+
 /// Receives an archive's members. Names are as the archive gives them, and not yet trusted.
 pub trait Visitor {
     /// Readers skip, and where they can do not decode, the members that are not wanted.
     fn wants(&self, name: &str) -> bool;
 
     fn visit(&mut self, name: &str, member: Member<'_>) -> Result<()>;
+
+    /// In place of [`Self::visit`], for a large file that need not be read at once.
+    fn visit_detached(&mut self, name: &str, info: FileInfo, mut file: Box<dyn Detached>) -> Result<()> {
+        self.visit(name, Member::File(info, &mut file.open()?))
+    }
 
     /// Lets a reader stop early.
     fn is_done(&self) -> bool {
@@ -89,11 +102,7 @@ pub fn read_with(archive: &HashedFile, cabinets: &[HashedFile], visitor: &mut dy
     }
 }
 
-fn read_behind_stub(
-    archive: &HashedFile,
-    mut file: impl Read + Seek,
-    visitor: &mut dyn Visitor,
-) -> Result<()> {
+fn read_behind_stub(archive: &HashedFile, mut file: HashedReader, visitor: &mut dyn Visitor) -> Result<()> {
     let sevenz = sevenz::find(&files::read_bounded(file.by_ref().take(limits::HEADER_BYTES))?);
     // Either may be stored inside the other, and the outer one ends later.
     match (sevenz, zip::find_end(&mut file)?) {

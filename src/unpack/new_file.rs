@@ -1,14 +1,20 @@
-//! Hashing, writing and closing a file in the pool, while the decoder goes on. On Windows, closing a
-//! new file waits for the virus scanner, which would otherwise stall the decoder on every file.
+//! Hashing, writing and closing a file, where that helps in the pool while the decoder goes on.
 
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
 use super::{FAR_FUTURE, FileInfo, Kind};
-use crate::base::parallel::Task;
+use crate::base::parallel::{self, Task};
 
-const CHUNK: usize = 1 << 20;
+/// Small enough to stay in a core's cache from the decoder to the file.
+const CHUNK: usize = 256 << 10;
+
+/// Handing work over costs time, and gains none while all cores are busy. On Windows it always gains:
+/// closing a new file waits for the virus scanner, which would stall the decoder on every file.
+fn should_hand_over() -> bool {
+    cfg!(windows) || parallel::has_idle_core()
+}
 
 /// Reads `content` to its end, for `path`, which must not exist. `buffer` is kept from file to file.
 pub fn write(
@@ -19,19 +25,28 @@ pub fn write(
 ) -> io::Result<Task<io::Result<Kind>>> {
     let mut length = fill(content, buffer)?;
     if length < CHUNK {
+        let write = move |bytes: &[u8]| NewFile::create(path, info)?.append(bytes)?.close();
+        if !should_hand_over() {
+            return Ok(Task::done(write(&buffer[..length])));
+        }
         // A copy, so that a small file waits its turn at its own size.
         let bytes = buffer[..length].to_vec();
-        return Ok(Task::spawn(move || NewFile::create(path, info)?.append(&bytes)?.close()));
+        return Ok(Task::spawn(move || write(&bytes)));
     }
-    // One chunk is written while the next is decoded.
     let (mut file, mut spare) = (NewFile::create(path, info)?, Vec::new());
     while length > 0 {
-        let chunk = std::mem::replace(buffer, spare);
-        let writing = Task::spawn(move || file.append(&chunk[..length]).map(|file| (file, chunk)));
-        length = fill(content, buffer)?;
-        (file, spare) = writing.join()?;
+        if should_hand_over() {
+            // One chunk is written while the next is decoded.
+            let chunk = std::mem::replace(buffer, spare);
+            let writing = Task::spawn(move || file.append(&chunk[..length]).map(|file| (file, chunk)));
+            length = fill(content, buffer)?;
+            (file, spare) = writing.join()?;
+        } else {
+            file = file.append(&buffer[..length])?;
+            length = fill(content, buffer)?;
+        }
     }
-    Ok(Task::spawn(move || file.close()))
+    Ok(if should_hand_over() { Task::spawn(move || file.close()) } else { Task::done(file.close()) })
 }
 
 /// Reads until `buffer` holds a chunk or `content` ends.

@@ -33,6 +33,7 @@ impl<R: Read> Read for Exact<R> {
 }
 
 /// The part of a file from `start` on. Its seeks are relative, which keeps a `BufReader`'s buffer.
+#[derive(Clone)]
 pub struct Window<R> {
     file: R,
     length: u64,

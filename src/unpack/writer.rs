@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::limits::{self, Budget};
-use super::{FileInfo, Item, Kind, Member, Visitor, new_file};
+use super::{Detached, FileInfo, Item, Kind, Member, Visitor, new_file};
 use crate::base::parallel::Task;
 use crate::base::{HashedFile, files, paths};
 use crate::model::Os;
@@ -24,10 +24,12 @@ pub struct Writer {
     root: PathBuf,
     os: Os,
     buffer: Vec<u8>,
-    /// The last writes, which the pool may not have finished.
-    queued: VecDeque<Task<io::Result<Kind>>>,
-    /// What the writes before those became.
-    finished: Vec<Kind>,
+    /// The last writes, by number, which the pool may not have finished.
+    queued: VecDeque<(usize, Task<io::Result<Kind>>)>,
+    /// The writes that the pool decodes as well. They hold no memory while they wait.
+    detached: Vec<(usize, Task<Result<Kind>>)>,
+    /// What the other writes became.
+    finished: BTreeMap<usize, Kind>,
     /// Folded path to the spelling first seen.
     folders: HashMap<String, String>,
     /// Every write, in order.
@@ -88,7 +90,26 @@ impl Writer {
     }
 
     /// A later file at the same path replaces an earlier one.
-    pub fn file(&mut self, path: &str, mut info: FileInfo, content: &mut dyn Read) -> Result<()> {
+    pub fn file(&mut self, path: &str, info: FileInfo, content: &mut dyn Read) -> Result<()> {
+        let (id, destination, info) = self.begin_write(path, info)?;
+        let content = &mut Counted { content, budget: &mut self.budget };
+        let task = new_file::write(destination, info, content, &mut self.buffer);
+        self.queued.push_back((id, task.with_context(|| format!("cannot unpack {path}"))?));
+        self.finish_writes(QUEUED_FILES)
+    }
+
+    /// As [`Self::file`], but another core does the decoding too.
+    pub fn detached_file(&mut self, path: &str, info: FileInfo, mut file: Box<dyn Detached>) -> Result<()> {
+        let (id, destination, info) = self.begin_write(path, info)?;
+        self.budget.add_bytes(file.size())?;
+        let write =
+            move || Ok(new_file::write(destination, info, &mut file.open()?, &mut Vec::new())?.join()?);
+        self.detached.push((id, Task::spawn(write)));
+        Ok(())
+    }
+
+    /// Returns the write's number, the place on the disk, and `info` as it holds for the target.
+    fn begin_write(&mut self, path: &str, mut info: FileInfo) -> Result<(usize, PathBuf, FileInfo)> {
         info.executable &= !self.os.is_windows();
         let spelled = self.locate(path)?;
         let id = self.writes.len();
@@ -96,16 +117,13 @@ impl Writer {
         let replaces = (first != id).then_some(first);
         let destination = if replaces.is_some() { self.waiting(id) } else { self.root.join(&spelled) };
         self.writes.push(Write { path: spelled, replaces });
-        let content = &mut Counted { content, budget: &mut self.budget };
-        let task = new_file::write(destination, info, content, &mut self.buffer);
-        self.queued.push_back(task.with_context(|| format!("cannot unpack {path}"))?);
-        self.finish_writes(QUEUED_FILES)
+        Ok((id, destination, info))
     }
 
     /// Waits until only `left` writes are queued.
     fn finish_writes(&mut self, left: usize) -> Result<()> {
-        for task in self.queued.drain(..self.queued.len().saturating_sub(left)) {
-            self.finished.push(task.join()?);
+        for (id, task) in self.queued.drain(..self.queued.len().saturating_sub(left)) {
+            self.finished.insert(id, task.join()?);
         }
         Ok(())
     }
@@ -197,8 +215,12 @@ impl Writer {
     /// Waits for the pool and lets repeated paths take their place. The keys are folded paths.
     fn settle_writes(&mut self) -> Result<BTreeMap<String, Item>> {
         self.finish_writes(0)?;
+        for (id, task) in std::mem::take(&mut self.detached) {
+            let kind = task.join().with_context(|| format!("cannot unpack {}", self.writes[id].path))?;
+            self.finished.insert(id, kind);
+        }
         let mut items = BTreeMap::<String, Item>::new();
-        for (id, kind) in std::mem::take(&mut self.finished).into_iter().enumerate() {
+        for (id, kind) in std::mem::take(&mut self.finished) {
             let write = &self.writes[id];
             let key = self.os.fold(&write.path);
             if self.folders.contains_key(&key) {
@@ -327,5 +349,10 @@ impl<F: Fn(&str) -> Option<String>> Visitor for Placing<'_, F> {
                 None => bail!("{name:?} is a hard link to {other:?}, which is left out"),
             },
         }
+    }
+
+    fn visit_detached(&mut self, name: &str, info: FileInfo, file: Box<dyn Detached>) -> Result<()> {
+        let Some(path) = (self.place)(&paths::clean(name)?) else { return Ok(()) };
+        self.writer.detached_file(&path, info, file)
     }
 }

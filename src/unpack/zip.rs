@@ -7,8 +7,11 @@ use percent_encoding::percent_decode_str;
 
 use super::limits::Budget;
 use super::streams::{CUT_SHORT, Exact, Window};
-use super::{FileInfo, Member, Visitor};
-use crate::base::files;
+use super::{Detached, FileInfo, Member, Visitor};
+use crate::base::{HashedReader, files};
+
+/// From this size on, a file is worth a reader of its own.
+const DETACHED_BYTES: u64 = 512 << 10;
 
 pub fn starts(head: &[u8]) -> bool {
     head.starts_with(b"PK")
@@ -23,7 +26,7 @@ pub(super) fn find_end(input: &mut (impl Read + Seek)) -> Result<Option<u64>> {
     Ok(memchr::memmem::rfind(&tail, b"PK\x05\x06").map(|at| start + at as u64))
 }
 
-pub fn read(input: impl Read + Seek, visitor: &mut dyn Visitor) -> Result<()> {
+pub fn read(input: HashedReader, visitor: &mut dyn Visitor) -> Result<()> {
     let mut input = Window::new(input, 0)?;
     let has_stub = !starts(&files::read_bounded(input.by_ref().take(2))?);
     let mut archive = zip::ZipArchive::new(input).context("the zip is damaged or cut short")?;
@@ -45,23 +48,47 @@ pub fn read(input: impl Read + Seek, visitor: &mut dyn Visitor) -> Result<()> {
         if !visitor.wants(name) {
             continue;
         }
-        let entry = archive.by_index(index)?;
+        let entry = archive.by_index_data(index)?;
         let (is_symlink, size) = (entry.is_symlink(), entry.size());
         let executable = entry.unix_mode().is_some_and(|mode| mode & 0o111 != 0);
-        let mut content = Exact::new(entry, size);
+        let info = FileInfo { executable, modified: None };
         if name.ends_with(['/', '\\']) {
             visitor.visit(name, Member::Folder)?;
         } else if is_symlink {
-            let target = String::from_utf8(files::read_bounded(content)?)?;
+            let target = String::from_utf8(files::read_bounded(open(&mut archive, index, size)?)?)?;
             visitor.visit(name, Member::Symlink(&target))?;
+        } else if size >= DETACHED_BYTES {
+            visitor.visit_detached(name, info, Box::new(Entry { archive: archive.clone(), index, size }))?;
         } else {
-            visitor.visit(name, Member::File(FileInfo { executable, modified: None }, &mut content))?;
+            visitor.visit(name, Member::File(info, &mut open(&mut archive, index, size)?))?;
         }
         if visitor.is_done() {
             break;
         }
     }
     Ok(())
+}
+
+type Archive = zip::ZipArchive<Window<HashedReader>>;
+
+fn open(archive: &mut Archive, index: usize, size: u64) -> Result<impl Read> {
+    Ok(Exact::new(archive.by_index(index)?, size))
+}
+
+struct Entry {
+    archive: Archive,
+    index: usize,
+    size: u64,
+}
+
+impl Detached for Entry {
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn open(&mut self) -> Result<Box<dyn Read + '_>> {
+        Ok(Box::new(open(&mut self.archive, self.index, self.size)?))
+    }
 }
 
 /// Whether these are the names of a VSIX or a NuGet package. Visual Studio's own payloads are also

@@ -4,16 +4,13 @@ use std::cmp::Reverse;
 
 use anyhow::{Context, Result};
 
-use crate::base::parallel::{self, Semaphore};
+use crate::base::parallel::{self, Cores};
 use crate::base::{Advise, HashedFile, ui};
-use crate::fetch::Fetcher;
+use crate::fetch::{FILES_AT_ONCE, Fetcher};
 use crate::model::Location;
 use crate::prefix::STAGING;
 use crate::sources::Package;
 use crate::unpack::{Item, Writer, Written};
-
-/// Packages that are downloaded while a package for each core is unpacked, and files of one package.
-const DOWNLOADS: usize = 8;
 
 /// The files of one package, or tfenv's own.
 #[derive(Default)]
@@ -50,15 +47,18 @@ pub fn stage(
     location: &Location,
     fetcher: &Fetcher,
 ) -> Result<Vec<(usize, Contents)>> {
-    let sizes =
-        |index: usize| packages[index].artifacts.iter().map(|artifact| artifact.size.unwrap_or(u64::MAX));
-    outdated.sort_by_key(|index| Reverse(sizes(*index).fold(0, u64::saturating_add)));
+    let size = |index: usize| {
+        let sizes = packages[index].artifacts.iter().map(|artifact| artifact.size.unwrap_or(u64::MAX));
+        sizes.fold(0, u64::saturating_add)
+    };
+    outdated.sort_by_key(|index| Reverse(size(*index)));
     let meter = fetcher.meter(outdated.iter().flat_map(|index| &packages[*index].artifacts));
-    let (cores, progress) = (Semaphore::new(parallel::cores()), ui::Tally::new("Unpacking", outdated.len()));
-    parallel::try_map(&outdated, DOWNLOADS + parallel::cores(), |&index| {
+    let (cores, progress) = (Cores::default(), ui::Tally::new("Unpacking", outdated.len()));
+    parallel::try_map(&outdated, FILES_AT_ONCE + parallel::cores(), |&index| {
         let package = &packages[index];
-        let files = parallel::try_map(&package.artifacts, DOWNLOADS, |file| fetcher.artifact(file, &meter))?;
-        let _core = cores.acquire();
+        let files =
+            parallel::try_map(&package.artifacts, FILES_AT_ONCE, |file| fetcher.artifact(file, &meter))?;
+        let _core = cores.take(size(index));
         progress.start(&package.name);
         let contents = unpack(package, index, &files, location)?;
         progress.finish(&package.name);

@@ -14,7 +14,7 @@ use crate::fetch::{Artifact, Origin};
 use crate::model::layout::VENV;
 use crate::model::{Group, Interpreter, Location, Lock, Manifest, Wheel};
 use crate::sources::{Package, Recipe, entry_point};
-use crate::unpack::{self, FileInfo, Member, Visitor, Writer};
+use crate::unpack::{self, Detached, FileInfo, Member, Visitor, Writer};
 
 impl Wheel {
     pub fn is_source_archive(&self) -> bool {
@@ -90,6 +90,12 @@ impl WheelRecipe {
         })
     }
 
+    /// Whether the member `name`, which goes to `path`, is read and not just copied.
+    fn is_read(&self, name: &str, path: &str) -> bool {
+        matches!(metadata_file(name), Some("RECORD" | "entry_points.txt"))
+            || paths::split(path).0 == self.scripts
+    }
+
     /// `path` as `RECORD` gives it: from `site-packages`.
     fn recorded(&self, path: &str) -> String {
         match paths::below(path, &self.site_packages) {
@@ -157,9 +163,7 @@ impl Visitor for Install<'_> {
         };
         let name = paths::clean(name)?;
         let Some(path) = wheel.place(&name) else { return Ok(()) };
-        let metadata_file =
-            name.split_once('/').filter(|(top, _)| top.ends_with(".dist-info")).map(|(_, file)| file);
-        match metadata_file {
+        match metadata_file(&name) {
             Some("RECORD") => self.record = Some((paths::split(&path).0.to_owned(), read_bounded(content)?)),
             Some("entry_points.txt") => {
                 let bytes = read_bounded(content)?;
@@ -183,6 +187,14 @@ impl Visitor for Install<'_> {
             _ => self.out.file(&path, info, content)?,
         }
         Ok(())
+    }
+
+    fn visit_detached(&mut self, name: &str, info: FileInfo, mut file: Box<dyn Detached>) -> Result<()> {
+        let cleaned = paths::clean(name)?;
+        match self.wheel.place(&cleaned).filter(|path| !self.wheel.is_read(&cleaned, path)) {
+            Some(path) => self.out.detached_file(&path, info, file),
+            None => self.visit(name, Member::File(info, &mut file.open()?)),
+        }
     }
 }
 
@@ -233,6 +245,11 @@ impl Install<'_> {
         rows.iter().try_for_each(|(path, [hash, size])| record.write_record([path, hash, size]))?;
         self.out.bytes(&format!("{folder}/RECORD"), FileInfo::PLAIN, record.into_inner()?)
     }
+}
+
+/// The rest of `name`, if it lies in the wheel's `.dist-info` folder.
+fn metadata_file(name: &str) -> Option<&str> {
+    name.split_once('/').filter(|(top, _)| top.ends_with(".dist-info")).map(|(_, file)| file)
 }
 
 /// The commands of an `entry_points.txt`, and whether each opens a window instead of a console.
