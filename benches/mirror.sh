@@ -23,7 +23,10 @@ http {
 }
 CONF
     nginx -p "$work/nginx" -c nginx.conf -e error.log
-    trap 'kill "$(cat "$work/nginx/nginx.pid")"' EXIT
+}
+
+stop_mirror() {
+    kill "$(cat "$work/nginx/nginx.pid")"
 }
 
 # pins LOCK TABLE: the name, version, file and hash of each entry.
@@ -39,9 +42,9 @@ mirror() {
     mkdir -p sets mirror/conda-forge/{linux-64,noarch}
     cp "$benches/$1.toml" sets/
     # tfenv knows where the channel is, and says so with --verbose.
-    for url in $("$tfenv" lock "sets/$1.toml" --update --verbose --cache-dir sets/cache 2>&1 | grep -o 'https://.*/repodata.json.zst'); do
-        file=mirror/conda-forge/$(basename "$(dirname "$url")")/repodata.json
-        curl --fail --silent --location --output "$file.zst" "$url"
+    for url in $("$tfenv" lock "sets/$1.toml" --update --verbose --cache-dir sets/cache 2>&1 | sed -nE 's|^GET (https://.*)/repodata_shards.*|\1|p'); do
+        file=mirror/conda-forge/$(basename "$url")/repodata.json
+        curl --fail --silent --location --output "$file.zst" "$url/repodata.json.zst"
         zstd --decompress --quiet --force "$file.zst"
     done
     "$tfenv" provision "sets/$1.toml" --quiet --prefix "sets/$1" --cache-dir "$cache" >&2
@@ -59,11 +62,35 @@ mirror() {
 
 # Empties the scratch folder, which holds every tool's cache and prefix.
 start_afresh() {
-    rm -rf scratch
+    mkdir -p scratch
+    find scratch -mindepth 1 -delete
     mkdir -p scratch/pixi
     touch scratch/config.toml
     export TFENV_CONFIG=$work/scratch/config.toml TFENV_CACHE_DIR=$work/scratch/tfenv-cache PIXI_HOME=$work/scratch/pixi-home \
-        PIXI_CACHE_DIR=$work/scratch/pixi-cache MAMBA_ROOT_PREFIX=$work/scratch/mamba-cache UV_CACHE_DIR=$work/scratch/uv-cache
+        PIXI_CACHE_DIR=$work/scratch/pixi-cache MAMBA_ROOT_PREFIX=$work/scratch/mamba-cache UV_CACHE_DIR=$work/scratch/uv-cache \
+        XDG_STATE_HOME=$work/scratch/state
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# Puts the scratch folder on a file system that can clone.
+mount_xfs() {
+    start_afresh
+    truncate --size 16G xfs.img
+    mkfs.xfs -q xfs.img
+    as_root mount -o loop xfs.img scratch
+    as_root chown "$(id -u)" scratch
+}
+
+unmount_xfs() {
+    ! mountpoint --quiet "$work/scratch" || as_root umount "$work/scratch"
+    rm -f "$work/xfs.img"
+}
+
+provision() {
+    echo "$tfenv provision $1 --locked --quiet --prefix scratch/ours"
 }
 
 pixi_manifest() {

@@ -11,6 +11,8 @@ pub mod unpack;
 
 pub mod fetch;
 
+pub mod store;
+
 pub mod prefix;
 
 pub mod sources;

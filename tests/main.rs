@@ -10,6 +10,8 @@ mod layers;
 mod model;
 mod prefix;
 mod sources;
+#[cfg(unix)]
+mod store;
 mod support;
 mod tensorflow;
 mod tools;

@@ -80,6 +80,16 @@ pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
     expanded.unwrap_or_else(|| path.as_ref().to_owned())
 }
 
+/// Creates `path`, which must not exist, with the mode that the user's umask leaves.
+pub fn create_new(path: &Path, executable: bool) -> io::Result<fs_err::File> {
+    let mut options = fs_err::OpenOptions::new();
+    #[cfg(unix)]
+    fs_err::os::unix::fs::OpenOptionsExt::mode(&mut options, if executable { 0o777 } else { 0o666 });
+    #[cfg(not(unix))]
+    let _ = executable;
+    options.read(true).write(true).create_new(true).open(path)
+}
+
 /// A file beside `path` that becomes `path` through [`persist`], or vanishes.
 pub fn draft(path: &Path) -> Result<tempfile::NamedTempFile> {
     let folder = path.parent().unwrap_or(Path::new("."));

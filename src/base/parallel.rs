@@ -39,6 +39,18 @@ pub fn try_map<T: Sync, R: Send, E: Send>(
     results.into_iter().map(|(_, result)| result).collect()
 }
 
+/// Does `work`, and on another thread meanwhile `other`.
+pub fn beside<T>(other: impl FnOnce() + Send, work: impl FnOnce() -> T) -> T {
+    let other = Mutex::new(Some(other));
+    let do_other = || lock(&other).take().into_iter().for_each(|other| other());
+    std::thread::scope(|scope| {
+        drop(Builder::new().spawn_scoped(scope, do_other));
+        let result = work();
+        do_other();
+        result
+    })
+}
+
 /// The work of a [`Task`], until a thread takes it.
 type Job = Arc<Mutex<Option<Box<dyn FnOnce() + Send>>>>;
 

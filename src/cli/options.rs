@@ -10,7 +10,7 @@ use super::outputs::Inputs;
 use crate::base::files;
 use crate::base::ui::{self, Verbosity};
 use crate::fetch::Fetcher;
-use crate::fetch::settings::{Config, Settings};
+use crate::fetch::settings::{Config, LinkMode, Settings};
 use crate::model::{Catalog, Manifest};
 
 #[derive(Args)]
@@ -22,6 +22,9 @@ pub struct Global {
     /// Where downloads are kept
     #[arg(long, global = true, env = "TFENV_CACHE_DIR", value_name = "DIR")]
     cache_dir: Option<PathBuf>,
+    /// How to install files that the cache has unpacked [default: clone]
+    #[arg(long, global = true, env = "TFENV_LINK_MODE", value_name = "MODE")]
+    link_mode: Option<LinkMode>,
     /// Use only what is in the cache
     #[arg(long, global = true)]
     offline: bool,
@@ -52,7 +55,9 @@ impl Global {
     }
 
     pub fn fetcher(&self) -> Result<Fetcher> {
-        Ok(Fetcher::new(Settings::new(Config::load()?, self.cache_dir.clone(), self.offline, &self.mirror)?))
+        let mut config = Config::load()?;
+        config.link_mode = self.link_mode.unwrap_or(config.link_mode);
+        Ok(Fetcher::new(Settings::new(config, self.cache_dir.clone(), self.offline, &self.mirror)?))
     }
 
     pub fn catalog(&self) -> Result<Catalog> {

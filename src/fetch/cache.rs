@@ -13,6 +13,8 @@ use crate::base::{FileLock, Sha256, ui};
 /// Verified downloads, named by their hash.
 const ARTIFACTS: &str = "artifacts-v1";
 const PARTIAL: &str = "partial-v1";
+/// The store of unpacked packages: a folder for each download, with an entry for each way to install it.
+const UNPACKED: &str = "unpacked-v1";
 const INDEXES: &str = "indexes-v1";
 /// A file for each prefix that was provisioned from here, holding its path. Beside it, a `.json` holds
 /// what it needed then, for when the prefix itself cannot be read.
@@ -53,7 +55,16 @@ impl Cache {
     }
 
     pub fn partial(&self, key: Sha256) -> PathBuf {
-        self.root.join(PARTIAL).join(key.to_string())
+        self.drafts().join(key.to_string())
+    }
+
+    pub fn unpacked(&self, artifact: Sha256) -> PathBuf {
+        self.root.join(UNPACKED).join(artifact.to_string())
+    }
+
+    /// For files that are still being written. `prune` deletes what a killed run leaves there.
+    pub fn drafts(&self) -> PathBuf {
+        self.root.join(PARTIAL)
     }
 
     pub fn index(&self, key: Sha256) -> PathBuf {
@@ -120,7 +131,9 @@ impl Cache {
                 keep.extend(self.entries(ARTIFACTS)?.into_iter().chain(self.entries(COMPILED)?));
                 continue;
             };
-            keep.extend(artifacts.into_iter().map(|sha256| self.artifact(sha256)));
+            keep.extend(
+                artifacts.into_iter().flat_map(|sha256| [self.artifact(sha256), self.unpacked(sha256)]),
+            );
             keep.extend(toolchain.map(|toolchain| self.compiled(toolchain)));
         }
         let remove = |path: &Path| {
@@ -132,7 +145,7 @@ impl Cache {
     /// Adds up the entries for which `counts` holds.
     fn sweep(&self, counts: impl Fn(&Path) -> Result<bool>) -> Result<Usage> {
         let mut usage = Usage::default();
-        for folder in [ARTIFACTS, PARTIAL, INDEXES, COMPILED] {
+        for folder in [ARTIFACTS, UNPACKED, PARTIAL, INDEXES, COMPILED] {
             for path in self.entries(folder)?.into_iter().filter(|path| !path.ends_with("CACHEDIR.TAG")) {
                 let found =
                     walkdir::WalkDir::new(&path).into_iter().flatten().flat_map(|entry| entry.metadata());

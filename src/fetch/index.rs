@@ -20,6 +20,7 @@ use crate::base::{Meter, Sha256, files, refuse};
 use crate::unpack;
 
 const MAX_INDEX: u64 = 2 << 30;
+const MAX_FRESH_SECONDS: u64 = 3600;
 
 /// A copy of an index file.
 pub struct IndexFile {
@@ -63,17 +64,29 @@ impl Validity {
 }
 
 impl Fetcher {
-    /// The index file at `url`, or `None` if the server has none.
-    ///
     /// With a mirror, only mirrors are asked: no hash vouches for an index, so a package that is
     /// absent from a private mirror must not be looked up in public.
+    pub(super) fn index_addresses(&self, url: &Url) -> Vec<Url> {
+        let mirrors = self.settings.mirrors_of(url);
+        if mirrors.is_empty() { vec![url.clone()] } else { mirrors }
+    }
+
+    fn index_path(&self, urls: &[Url]) -> PathBuf {
+        self.cache.index(Sha256::of(format!("{urls:?}")))
+    }
+
+    /// Whether the server has said, within the time that an index may stay fresh, that it has none at `url`.
+    pub(super) fn was_lately_absent(&self, url: &Url) -> bool {
+        let marker = self.index_path(&self.index_addresses(url)).with_extension("absent");
+        let age = marker.metadata().ok().and_then(|found| found.modified().ok()?.elapsed().ok());
+        !self.revalidates.load(Ordering::Relaxed) && age.is_some_and(|age| age.as_secs() < MAX_FRESH_SECONDS)
+    }
+
+    /// The index file at `url`, or `None` if the server has none.
     pub fn index(&self, url: &Url, accept: &str) -> Result<Option<IndexFile>> {
-        let mut urls = self.settings.mirrors_of(url);
-        if urls.is_empty() {
-            urls.push(url.clone());
-        }
         self.enter_cache()?;
-        let path = self.cache.index(Sha256::of(format!("{urls:?}")));
+        let urls = self.index_addresses(url);
+        let path = self.index_path(&urls);
         let saved = fs_err::read(path.with_extension("json")).ok();
         let saved = saved.and_then(|json| serde_json::from_slice::<Validity>(&json).ok());
         let saved = saved.filter(|saved| Sha256::of_file(&path).is_ok_and(|found| found == saved.sha256));
@@ -107,6 +120,7 @@ impl Fetcher {
         let Some(mut validity) = found else {
             return Ok(fs_err::write(path.with_extension("absent"), "").map(|()| None)?);
         };
+        files::if_present(fs_err::remove_file(path.with_extension("absent")))?;
         let file = validity.index_file(&urls, path.clone())?;
         if holds_secret(&format!("x://h/{}", validity.redirect)) || holds_secret(&validity.redirect) {
             // Without it the copy's links lead nowhere, so the next run asks again.
@@ -145,7 +159,7 @@ impl Fetcher {
             redirect: url.make_relative(response.url()).unwrap_or_else(|| response.url().to_string()),
             etag: header(header::ETAG).or(unchanged.and(etag)).map(String::from),
             last_modified: header(header::LAST_MODIFIED).or(unchanged.and(last_modified)).map(String::from),
-            fresh_until: SystemTime::now() + Duration::from_secs(max_age.unwrap_or(0).min(3600)),
+            fresh_until: SystemTime::now() + Duration::from_secs(max_age.unwrap_or(0).min(MAX_FRESH_SECONDS)),
             sha256: unchanged.map(|saved| saved.sha256).unwrap_or_default(),
         };
         match response.status() {

@@ -10,6 +10,7 @@ mod partial;
 mod repodata;
 mod retry;
 pub mod settings;
+mod shards;
 pub mod simple_index;
 mod transfer;
 
@@ -33,6 +34,7 @@ use crate::base::parallel::{self, Memo, lock};
 use crate::base::secrets::shown;
 use crate::base::{FileLock, HashedFile, Meter, Sha256, files, problem, refuse, ui};
 pub use index::IndexFile;
+pub use shards::ShardIndex;
 
 pub const MAX_ARTIFACT: u64 = 32 << 30;
 /// Files that are asked for side by side. The settings limit the connections that they get.

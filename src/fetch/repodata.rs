@@ -35,9 +35,16 @@ impl Fetcher {
         let look_up = || {
             let index = self.repodata(&subdir).ok()??;
             let Repodata { info } = serde_json::from_slice(&index.read().ok()?).ok()?;
-            index.url.join(&format!("{}/", info.base_url.trim_end_matches('/'))).ok()
+            folder(&index.url, &info.base_url).ok()
         };
-        let base = self.base_urls.get_or_make(&subdir, || Ok(look_up())).ok()??;
+        let in_shard_index = || Some(self.shard_index(&subdir).ok()??.base_url);
+        let base = self.base_urls.get_or_make(&subdir, || Ok(in_shard_index().or_else(look_up))).ok()??;
         base.join(&format!("./{}", url.path_segments()?.next_back()?)).ok()
     }
+}
+
+/// The folder, ending in `/`, that an index at `url` means by `text`. An empty one is the index's own.
+pub(super) fn folder(url: &Url, text: &str) -> Result<Url> {
+    let text = if text.is_empty() { "." } else { text.trim_end_matches('/') };
+    Ok(url.join(&format!("{text}/"))?)
 }

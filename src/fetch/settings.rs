@@ -20,6 +20,19 @@ const CONNECTIONS: u32 = 64;
 /// Enough for a server that is down for a minute.
 const RETRY_SECONDS: u32 = 90;
 
+/// How a prefix gets the files of a package that an earlier one has unpacked.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum LinkMode {
+    /// Clone them where the file system can, and else unpack them again
+    #[default]
+    Clone,
+    /// Make hard links to them, so that an edit shows in every prefix that has them
+    Hardlink,
+    /// Always unpack them again, and keep no unpacked files in the cache
+    Copy,
+}
+
 /// The user's config file.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -28,6 +41,7 @@ pub struct Config {
     pub catalogs: Vec<PathBuf>,
     pub proxy: Option<String>,
     pub connections: Option<u32>,
+    pub link_mode: LinkMode,
     pub retry_seconds: Option<u32>,
     pub mirrors: BTreeMap<String, Vec<String>>,
     pub credentials: BTreeMap<String, Credentials>,
@@ -63,6 +77,7 @@ impl Config {
 /// No URL in here holds a password: they are moved to `credentials`, so any may be shown.
 pub struct Settings {
     pub cache_dir: PathBuf,
+    pub link_mode: LinkMode,
     pub offline: bool,
     pub proxy: Option<String>,
     /// The most that are open at once, over all hosts.
@@ -89,6 +104,7 @@ impl Settings {
         let mut settings = Self {
             cache_dir: cache_dir
                 .ok_or_else(|| problem("this user has no cache folder", "pass --cache-dir"))?,
+            link_mode: config.link_mode,
             offline,
             proxy: config.proxy,
             connections: number("TFENV_CONNECTIONS")?.or(config.connections).unwrap_or(CONNECTIONS).max(1)

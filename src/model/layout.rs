@@ -37,3 +37,12 @@ pub fn is_msys2_state(path: &str) -> bool {
     let covers = |path: &str, state: &str| path == state || state.ends_with('/') && path.starts_with(state);
     paths::below(path, MSYS2).is_some_and(|path| MSYS2_STATE.iter().any(|state| covers(path, state)))
 }
+
+/// The folders in which people, pip, pacman or the programs themselves may write into an installed file.
+const CHANGING: &[&str] =
+    &[MSYS2, VENV, "conda/etc", "conda/ssl", "conda/var", "conda/Library/etc", "conda/Library/ssl"];
+
+/// Whether the file at `path`, in a prefix, may change in normal use.
+pub fn changes_in_use(path: &str) -> bool {
+    path.ends_with(".pth") || CHANGING.iter().any(|folder| paths::below(path, folder).is_some())
+}

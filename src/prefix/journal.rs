@@ -32,7 +32,7 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// Carries the journal out, or else puts everything back.
+    /// Carries the journal out, or else puts everything back. Staging and the trash stay, for [`Prefix::tidy`].
     pub fn commit(&self, prefix: &Prefix) -> Result<()> {
         files::write_durably(&prefix.journal(), serde_json::to_vec(self)?)?;
         let mut done = Vec::new();
@@ -122,7 +122,6 @@ impl Journal {
         {
             let _ = std::fs::remove_dir(folder);
         }
-        prefix.tidy();
         Ok(())
     }
 }

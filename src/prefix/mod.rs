@@ -127,7 +127,7 @@ impl Prefix {
             (location, false) => {
                 // A prefix that was made on another system learns its variables at each use.
                 if location.platform.os() == Os::HOST {
-                    receipt.environment.run_activation_scripts(&location)?;
+                    receipt.environment.run_activation_scripts(&location, None)?;
                 }
                 Ok((receipt, location))
             }

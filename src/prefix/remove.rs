@@ -20,7 +20,9 @@ impl Prefix {
             let (old, new) = (Tree::merge(os, &inventory)?, Tree::merge(os, &inventory[..0])?);
             let changes = Changes::new(&self.root, &old, &new, &[]);
             changes.make_room()?;
-            changes.journal(|_| None, None)?.commit(self)?;
+            let outcome = changes.journal(|_| None, None)?.commit(self);
+            self.tidy();
+            outcome?;
         }
         let left = self.leftovers();
         if left.is_empty() {

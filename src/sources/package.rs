@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::base::{HashedFile, Sha256};
 use crate::fetch::Artifact;
 use crate::model::{Group, Location, Terms};
-use crate::unpack::Writer;
+use crate::unpack::{Members, Writer};
 
 /// Raise this when the same recipe would write other files, so that prefixes are brought in line.
 const LAYOUT: u32 = 1;
@@ -34,9 +34,26 @@ pub trait Recipe: Sync {
 
     /// `files` are the checked artifacts, in the package's order.
     fn unpack(&self, files: &[HashedFile], location: &Location, out: &mut Writer) -> Result<()>;
+
+    /// Writes the files that hold the prefix's path, and no others need be written. `originals` are the members
+    /// that [`Self::unpack`] gave to [`Writer::keep_original`], and `others` the artifacts after the first.
+    fn relocate(
+        &self,
+        _originals: Members<'_>,
+        _others: &[HashedFile],
+        _: &Location,
+        _: &mut Writer,
+    ) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl Package {
+    /// Of all its artifacts. One of unknown size is taken to be huge.
+    pub fn download_size(&self) -> u64 {
+        self.artifacts.iter().map(|artifact| artifact.size.unwrap_or(u64::MAX)).fold(0, u64::saturating_add)
+    }
+
     /// Equal for two packages that install the same files.
     pub fn fingerprint(&self) -> Sha256 {
         let hashes: Vec<_> = self.artifacts.iter().map(|artifact| artifact.sha256).collect();

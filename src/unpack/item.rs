@@ -36,19 +36,19 @@ impl Kind {
         if let Self::File { size, .. } = self { *size } else { 0 }
     }
 
+    pub fn has_hash(&self, hash: blake3::Hash) -> bool {
+        matches!(self, Self::File { blake3, .. } if hash.to_hex().as_str() == blake3)
+    }
+
     /// Whether `path` holds this content. Its mode and times do not count.
     pub fn has_content_of(&self, path: &Path) -> std::io::Result<bool> {
         Ok(match self {
             Self::Folder => path.symlink_metadata().is_ok_and(|found| found.is_dir()),
             Self::Link(target) => path.read_link().is_ok_and(|found| found == Path::new(target)),
-            Self::File { size, blake3, .. } => {
+            Self::File { size, .. } => {
                 path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == *size)
-                    && blake3::Hasher::new()
-                        .update_reader(fs_err::File::open(path)?)?
-                        .finalize()
-                        .to_hex()
-                        .as_str()
-                        == blake3
+                    && self
+                        .has_hash(blake3::Hasher::new().update_reader(fs_err::File::open(path)?)?.finalize())
             }
         })
     }

@@ -6,7 +6,6 @@ mod item;
 pub mod limits;
 pub mod makeself;
 pub mod msi;
-mod new_file;
 mod sevenz;
 mod streams;
 pub mod tar;
@@ -21,7 +20,7 @@ use anyhow::Result;
 
 pub use cabinets::cabinets_beside;
 pub use item::{FAR_FUTURE, Item, Kind};
-pub use writer::{Writer, Written};
+pub use writer::{Reuse, Writer, Written};
 
 use crate::base::{HashedFile, HashedReader, files, refuse};
 
@@ -72,6 +71,9 @@ pub trait Visitor {
         false
     }
 }
+
+/// Shows a visitor the members of some archive, as often as it is called.
+pub type Members<'a> = &'a dyn Fn(&mut dyn Visitor) -> Result<()>;
 
 /// Shows `visitor` the members of `archive`, whose format is known by its content.
 pub fn read(archive: &HashedFile, visitor: &mut dyn Visitor) -> Result<()> {

@@ -9,3 +9,5 @@ mod python;
 #[cfg(unix)]
 mod python_inputs;
 pub mod registry;
+#[cfg(unix)]
+mod shards;

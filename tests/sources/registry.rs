@@ -71,7 +71,8 @@ impl Registry {
         registry
     }
 
-    /// Files that hold the placeholder are declared so, and as binary if they hold a NUL.
+    /// Files that hold the placeholder are declared so, and as binary if they hold a NUL. Names that end
+    /// in `.no-link` are declared as that.
     pub fn conda(&mut self, package: &Conda<'_>) {
         let (name, version) = package.id.rsplit_once('-').unwrap();
         let subdir = package.subdir.unwrap_or("linux-64");
@@ -80,7 +81,8 @@ impl Registry {
         let declare = |(path, content): &(&str, &str)| {
             let mode = if content.contains('\0') { "binary" } else { "text" };
             let placeholder = content.contains(&placeholder()).then(placeholder);
-            json!({ "_path": path.trim_end_matches(['*', '@']), "prefix_placeholder": placeholder, "file_mode": mode })
+            json!({ "_path": path.trim_end_matches(['*', '@']), "prefix_placeholder": placeholder, "file_mode": mode,
+                "no_link": path.ends_with(".no-link") })
         };
         let mut info = vec![(
             "info/paths.json",
@@ -101,7 +103,7 @@ impl Registry {
         } else {
             let part = |entries| fixtures::zstd(&fixtures::tar(entries));
             let parts = [("pkg-x.tar.zst", part(package.files)), ("info-x.tar.zst", part(&info))];
-            ("packages.conda", "conda", fixtures::zip(&parts))
+            ("packages.conda", "conda", fixtures::zip_with(zip::CompressionMethod::Stored, &parts))
         };
         let file = format!("{}-0.{extension}", package.id);
         (record["sha256"], record["size"]) = (json!(sha256(&bytes)), json!(bytes.len()));

@@ -23,13 +23,15 @@ pub fn tar(entries: &[(&str, &str)]) -> Vec<u8> {
 }
 
 pub fn zip(entries: &[(&str, impl AsRef<[u8]>)]) -> Vec<u8> {
+    zip_with(zip::CompressionMethod::Deflated, entries)
+}
+
+pub fn zip_with(method: zip::CompressionMethod, entries: &[(&str, impl AsRef<[u8]>)]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, content) in entries {
-        let options = zip::write::SimpleFileOptions::DEFAULT.unix_permissions(if name.ends_with('*') {
-            0o755
-        } else {
-            0o644
-        });
+        let options = zip::write::SimpleFileOptions::DEFAULT
+            .compression_method(method)
+            .unix_permissions(if name.ends_with('*') { 0o755 } else { 0o644 });
         archive.start_file(name.trim_end_matches('*'), options).unwrap();
         archive.write_all(content.as_ref()).unwrap();
     }

@@ -24,7 +24,7 @@ impl Sandbox {
         }
         sandbox.unset("no_proxy").set("NO_PROXY", "127.0.0.1,localhost").unset("PIP_INDEX_URL");
         sandbox.set("TFENV_RETRY_SECONDS", "3");
-        sandbox.set("HOME", sandbox.path("home")).unset("XDG_CONFIG_HOME");
+        sandbox.set("HOME", sandbox.path("home")).unset("XDG_CONFIG_HOME").unset("XDG_STATE_HOME");
         sandbox.set("PIP_CONFIG_FILE", "/dev/null").unset("CONDARC").unset("NETRC");
         sandbox
     }
@@ -46,6 +46,7 @@ impl Sandbox {
         let mut sandbox = Self { folder, variables: Vec::new() };
         let config = sandbox.write("config.toml", "");
         sandbox.set("TFENV_CONFIG", config).unset("TFENV_PREFIX").unset("PYTHONDONTWRITEBYTECODE");
+        sandbox.unset("TFENV_LINK_MODE");
         sandbox
     }
 

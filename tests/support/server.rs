@@ -113,6 +113,16 @@ impl Server {
         self.url(path)
     }
 
+    pub fn files(&self) -> Vec<(String, Vec<u8>)> {
+        self.state
+            .lock()
+            .unwrap()
+            .files
+            .iter()
+            .map(|(path, content)| (path.clone(), content.to_vec()))
+            .collect()
+    }
+
     pub fn misbehave(&self, fault: impl Fn(&Request, Reply) -> Reply + Send + Sync + 'static) {
         self.state.lock().unwrap().fault = Some(Arc::new(fault));
     }

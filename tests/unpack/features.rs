@@ -128,3 +128,21 @@ fn runfiles_nest_up_to_the_limit() {
     assert_refused(extract_nested(&saved(&runfile("c.run", &three))), "nest past the limit");
     assert_refused(extract_nested(&saved(&runfile("a.run", &runfile("/etc/x", b"x")))), "absolute");
 }
+
+#[test]
+fn the_large_files_of_a_zip_are_decoded_apart_and_still_checked() {
+    let contents: Vec<_> =
+        (0..6).map(|seed| (format!("f{seed}"), noise(seed, 300_000 * seed as usize))).collect();
+    let files: Vec<_> = contents.iter().map(|(name, content)| (name.as_str(), &content[..])).collect();
+    let mut archive = build::zip(&files);
+    assert!(extract(&saved(&archive)).unwrap() == tree_of(&files));
+
+    // All go to one path, where the last must win whichever is decoded first.
+    let file = saved(&archive);
+    let onto_one = written(Os::Linux, |writer| writer.extract(&hashed(&file), |_| in_package("f")));
+    assert!(onto_one.unwrap() == tree_of(&[("f", files[5].1)]));
+
+    let in_the_last = archive.len() - 10_000;
+    archive[in_the_last] ^= 1;
+    assert_refused(extract(&saved(&archive)), "cannot unpack package/f5");
+}

@@ -57,9 +57,10 @@ impl<'a> Comparison<'a> {
     pub fn installed_contents(&self) -> Vec<Contents> {
         let installed = |index: &Option<usize>| {
             let embeds_prefix = self.old.as_ref()?.packages[(*index)?].embeds_prefix;
-            Some(Written { items: self.inventory.get((*index)?)?.clone(), embeds_prefix })
+            Some(Written { items: self.inventory.get((*index)?)?.clone(), embeds_prefix, reuse: None })
         };
-        let contents = |index| Contents { written: installed(index).unwrap_or_default(), staging: None };
+        let contents =
+            |index| Contents { written: installed(index).unwrap_or_default(), ..Contents::default() };
         self.staying.iter().map(contents).collect()
     }
 }

@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use crate::base::{paths, refuse};
+use crate::model::Location;
 use crate::prefix::InstallContext;
-use crate::prefix::env::{Activation, Shell};
+use crate::prefix::env::{Activation, Environment, Shell};
 use crate::sources::conda::activation;
 use crate::tensorflow::tool;
-use crate::unpack::FileInfo;
+use crate::unpack::{FileInfo, Writer};
 
 /// `activation` is that of the same conda packages, if it is known.
 pub fn finish(install: &mut InstallContext<'_>, activation: Option<Activation>) -> Result<()> {
@@ -30,8 +31,12 @@ pub fn finish(install: &mut InstallContext<'_>, activation: Option<Activation>) 
     }
     install.env.apply(manifest)?;
     install.out.bytes(".gitignore", FileInfo::PLAIN, "*\n")?;
-    for (shell, file) in Shell::scripts(install.platform()) {
-        install.out.bytes(file, FileInfo::PLAIN, install.env.script(shell, install.location, true)?)?;
+    env_scripts(install.env, install.location, install.out)
+}
+
+pub fn env_scripts(env: &Environment, location: &Location, out: &mut Writer) -> Result<()> {
+    for (shell, file) in Shell::scripts(location.platform) {
+        out.bytes(file, FileInfo::PLAIN, env.script(shell, location, true)?)?;
     }
     Ok(())
 }

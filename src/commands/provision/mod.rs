@@ -4,6 +4,7 @@ mod comparison;
 mod finish;
 mod install;
 pub mod plan;
+mod scripts;
 mod stage;
 mod summary;
 
@@ -132,8 +133,9 @@ impl Provision<'_> {
         self.fetcher.cache.remember_prefix(&prefix.root, &in_use(self.lock))?;
         self.require_space(&summary)?;
         let damage = self.repair.map_or(&lost[..], |(damage, _)| damage);
-        self.install(&comparison, damage).inspect_err(|_| prefix.tidy())?;
-        Ok(summary)
+        let outcome = self.install(&comparison, damage);
+        prefix.tidy();
+        outcome.map(|()| summary)
     }
 
     fn summary(&self, comparison: &Comparison<'_>) -> Summary {

@@ -26,7 +26,7 @@ const OF_THE_SHELL: &[&str] = &["_", "PWD", "OLDPWD", "SHLVL"];
 type Variables = BTreeMap<String, String>;
 
 /// conda's part of the environment. Every other part wins over it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Activation {
     pub(super) set: Variables,
     /// For some of `set`: the value where one is inherited, with [`INHERITED`] in its place.
@@ -74,8 +74,12 @@ pub fn script_extension(os: Os) -> &'static str {
 }
 
 impl Environment {
-    /// Does nothing if they have been run.
-    pub fn run_activation_scripts(&mut self, location: &Location) -> Result<()> {
+    /// Does nothing if they have been run. `earlier` is what the same scripts gave in another prefix.
+    pub fn run_activation_scripts(
+        &mut self,
+        location: &Location,
+        earlier: Option<&Activation>,
+    ) -> Result<()> {
         if !self.conda.lacks_scripts {
             return Ok(());
         }
@@ -101,7 +105,14 @@ impl Environment {
         });
         self.conda.path = added.collect();
 
-        let extended = extensions(&location.root, start, &values);
+        // Scripts that give the same values extend them in the same way, which saves their second run.
+        let gave_the_same = |earlier: &&Activation| {
+            values.iter().all(|(name, value)| earlier.set.get(name) == Some(&portable(value, location)))
+        };
+        let extended = match earlier.filter(gave_the_same) {
+            Some(earlier) => earlier.extended.clone(),
+            None => extensions(&location.root, start, &values),
+        };
         for (name, value) in &values {
             self.conda.add(location, name, value, extended.get(name).map(String::as_str));
         }

@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::base::parallel::lock;
 use crate::base::{Advise, Sha256, files};
 use crate::fetch::IndexFile;
 
@@ -23,7 +25,7 @@ struct Header {
 }
 
 pub struct ByName {
-    file: std::fs::File,
+    file: Mutex<std::fs::File>,
     /// Where the header ends.
     start: u64,
     packages: HashMap<String, Range<u64>>,
@@ -44,18 +46,24 @@ impl ByName {
         let start = BufReader::new(&file).read_line(&mut line).ok()? as u64;
         let header: Header = serde_json::from_str(&line).ok()?;
         let is_whole = file.metadata().ok()?.len() == start.checked_add(header.length)?;
-        (header.sha256 == sha256 && is_whole).then_some(Self { file, start, packages: header.packages })
+        (header.sha256 == sha256 && is_whole).then_some(Self {
+            file: Mutex::new(file),
+            start,
+            packages: header.packages,
+        })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.packages.keys().map(String::as_str)
     }
 
-    /// The files of `name` with their records, the `.conda` ones first.
+    /// The files of `name` with their records.
     pub fn files(&self, name: &str) -> Result<Vec<(String, Box<RawValue>)>> {
         let Some(span) = self.packages.get(name) else { return Ok(Vec::new()) };
-        (&self.file).seek(SeekFrom::Start(self.start + span.start))?;
-        let json = files::read_bounded((&self.file).take(span.end.saturating_sub(span.start)))?;
+        let mut file = lock(&self.file);
+        file.seek(SeekFrom::Start(self.start + span.start))?;
+        let json = files::read_bounded((&*file).take(span.end.saturating_sub(span.start)))?;
+        drop(file);
         serde_json::from_slice(&json).context("a cached index is damaged").advise("run `tfenv cache prune`")
     }
 }

@@ -3,6 +3,7 @@
 pub mod activation;
 mod by_name;
 mod channel;
+mod info;
 pub mod package;
 pub mod post_link;
 pub(super) mod relocate;
@@ -15,7 +16,7 @@ use rattler_conda_types::{
 };
 use rattler_solve::{SolveError, SolverImpl, SolverTask};
 
-use self::channel::Index;
+use self::channel::Available;
 use super::Resolver;
 use super::offer_versions;
 use crate::base::{Sha256, nearest, problem, refuse, ui};
@@ -67,11 +68,10 @@ pub fn resolve(
     }
 
     ui::status(format_args!("Solving conda packages for {}", manifest.target()));
-    let indexes = channel::fetch(fetcher, &channels(manifest), manifest.target())?;
-    let records =
-        channel::reachable(&indexes, requests.iter().map(|request| request.name.clone()).collect())?;
+    let names = requests.iter().map(|request| request.name.clone()).collect();
+    let available = Available::fetch(fetcher, &channels(manifest), manifest.target(), &names)?;
     for request in &requests {
-        check_exists(manifest, request, &indexes, &records)?;
+        check_exists(manifest, request, &available)?;
     }
     let kept: BTreeSet<_> =
         previous.conda.iter().filter(|p| !is_released(p)).map(|p| (&p.channel, p.sha256)).collect();
@@ -79,10 +79,10 @@ pub fn resolve(
         record.channel.as_ref().zip(sha256(record)).is_some_and(|pin| kept.contains(&pin))
     };
     let task = SolverTask {
-        locked_packages: records.iter().flatten().filter(is_kept).collect(),
+        locked_packages: available.by_index().flatten().filter(is_kept).collect(),
         virtual_packages: virtual_packages(manifest)?,
         specs: requests.iter().map(|request| request.spec.clone()).collect(),
-        ..SolverTask::from_iter(&records)
+        ..SolverTask::from_iter(available.by_index())
     };
     let solution = rattler_solve::resolvo::Solver.solve(task).map_err(unsolvable)?.records;
 
@@ -147,20 +147,15 @@ fn requests(manifest: &Manifest, of_tools: Vec<(ToolName, Spec)>) -> Result<Vec<
 }
 
 /// A request that nothing matches gets an error at its own line, which the solver cannot give.
-fn check_exists(
-    manifest: &Manifest,
-    request: &Request<'_>,
-    indexes: &[Index],
-    records: &[Vec<RepoDataRecord>],
-) -> Result<()> {
-    let records = records.iter().flatten().map(|record| &record.package_record);
+fn check_exists(manifest: &Manifest, request: &Request<'_>, available: &Available) -> Result<()> {
+    let records = available.by_index().flatten().map(|record| &record.package_record);
     let named: Vec<_> = records.filter(|record| record.name.as_normalized() == request.name).collect();
     if named.iter().any(|record| request.spec.matches(*record)) {
         return Ok(());
     }
     let place = format!("{} for {}", channels(manifest).join(" or "), manifest.target());
     if named.is_empty() {
-        let next_step = match nearest(&request.name, indexes.iter().flat_map(Index::names)) {
+        let next_step = match nearest(&request.name, available.names()) {
             Some(best) if request.tool.is_none() => format!("did you mean `{best}`?"),
             None if request.tool.is_none() => "check its name, or add a channel that has it".to_owned(),
             _ => "remove this table, or add a channel that has the package under `[conda]`".to_owned(),

@@ -4,23 +4,26 @@ use std::collections::HashMap;
 use std::io::{BufReader, Read};
 use std::time::UNIX_EPOCH;
 
-use anyhow::{Context, Result, ensure};
-use rattler_conda_types::package::{FileMode, HasPrefix, LinkJson, NoArchLinks, PackageFile};
-use rattler_conda_types::{NoArchType, PackageName, PackageRecord};
-use serde::Deserialize;
+use anyhow::{Result, ensure};
+use rattler_conda_types::package::FileMode;
+use rattler_conda_types::{PackageName, PackageRecord};
 
+use super::info::Info;
 use super::relocate::Relocating;
-use crate::base::{Advise, HashedFile, files, paths, refuse};
+use crate::base::{Advise, HashedFile, paths, refuse};
 use crate::fetch::settings::channel_url;
 use crate::fetch::{Artifact, Origin};
 use crate::model::layout::{CONDA, INSTALL_BASES};
 use crate::model::{CondaPackage, Group, Interpreter, Location, Lock, Terms, ToolName};
 use crate::sources::{Package, Recipe, entry_point};
-use crate::unpack::{self, FAR_FUTURE, FileInfo, Member, Visitor, Writer};
+use crate::unpack::{self, FAR_FUTURE, FileInfo, Member, Members, Visitor, Writer};
 
 /// In the config files of conda-forge's newer Clangs. That folder has Bazel's protobuf and Abseil, which would
 /// win over TensorFlow's own, so `[clang]` does without the line.
 const CLANG_INCLUDE_OPTION: &str = "-isystem <CFGDIR>/../include\n";
+
+/// The name under which a package's [`Info`] is kept with its originals. Nothing under `info` is installed.
+const KEPT_INFO: &str = "info/tfenv.json";
 
 /// In dependency order, which is how conda decides between packages that hold the same path.
 pub fn packages(lock: &Lock) -> Result<Vec<Package>> {
@@ -70,6 +73,32 @@ struct Conda {
     is_of_clang: bool,
 }
 
+impl Recipe for Conda {
+    fn identity(&self) -> serde_json::Value {
+        serde_json::json!([
+            if self.is_of_clang { "clang" } else { "conda" },
+            self.python.as_ref().map(|python| (python.site_packages(python.home), python.base_program()))
+        ])
+    }
+
+    fn unpack(&self, files: &[HashedFile], location: &Location, out: &mut Writer) -> Result<()> {
+        let info = Info::read(&|visitor| self.read(&files[0], "info-", visitor))?;
+        out.keep_original(KEPT_INFO, FileInfo::PLAIN, &mut serde_json::to_vec(&info)?.as_slice())?;
+        self.install(&info, &|visitor| self.read(&files[0], "pkg-", visitor), location, out)
+    }
+
+    fn relocate(
+        &self,
+        originals: Members<'_>,
+        _: &[HashedFile],
+        location: &Location,
+        out: &mut Writer,
+    ) -> Result<()> {
+        let info = unpack::gather(|name| name == KEPT_INFO, originals)?.remove(KEPT_INFO).unwrap_or_default();
+        self.install(&serde_json::from_slice(&info)?, originals, location, out)
+    }
+}
+
 impl Conda {
     /// A `.conda` is a zip of two tars, `info-` and `pkg-`. A `.tar.bz2` holds both in one.
     fn read(&self, file: &HashedFile, part: &str, visitor: &mut dyn Visitor) -> Result<()> {
@@ -88,29 +117,21 @@ impl Conda {
         ensure!(found, "it is no conda package, as it holds no {part}*.tar.zst");
         Ok(())
     }
-}
 
-impl Recipe for Conda {
-    fn identity(&self) -> serde_json::Value {
-        serde_json::json!([
-            if self.is_of_clang { "clang" } else { "conda" },
-            self.python.as_ref().map(|python| (python.site_packages(python.home), python.base_program()))
-        ])
-    }
-
-    fn unpack(&self, files: &[HashedFile], location: &Location, out: &mut Writer) -> Result<()> {
-        let mut info = Info::default();
-        self.read(&files[0], "info-", &mut info)?;
-        let python = self.python.as_ref().filter(|_| info.is_noarch_python == Some(true));
+    fn install(
+        &self,
+        info: &Info,
+        members: Members<'_>,
+        location: &Location,
+        out: &mut Writer,
+    ) -> Result<()> {
+        let python = self.python.as_ref().filter(|_| info.is_noarch_python);
         // Windows takes `/` too, and a `\` could start an escape in the file it is put into.
         let prefix = location.platform.with_slashes(&location.path(CONDA));
-        let placeholders = info.from_paths_json.or(info.from_has_prefix).unwrap_or_default();
-        let mut payload =
-            Payload { out, location, python, prefix, placeholders, is_of_clang: self.is_of_clang };
-        self.read(&files[0], "pkg-", &mut payload)?;
+        members(&mut Payload { out, location, python, prefix, info, is_of_clang: self.is_of_clang })?;
 
-        let (Some(python), Some(NoArchLinks::Python(links))) = (python, info.links) else { return Ok(()) };
-        for entry in &links.entry_points {
+        let Some(python) = python else { return Ok(()) };
+        for entry in &info.entry_points {
             let path = format!("{}/{}", python.scripts(CONDA), entry.command);
             let body = entry_point::body(entry)?;
             if location.platform.is_windows() {
@@ -121,92 +142,12 @@ impl Recipe for Conda {
                     "@\"%~dp0..\\python.exe\" \"%~dpn0-script.py\" %*\r\n",
                 )?;
             } else {
-                out.embed_prefix();
+                out.embed_prefix(&path);
                 out.bytes(
                     &path,
                     FileInfo::PROGRAM,
                     entry_point::shebang(&python.base_program(), location) + &body,
                 )?;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Paths to their placeholder, and how it is to be replaced.
-type Placeholders = HashMap<String, (String, FileMode)>;
-
-/// What a package's `info` folder says about installing it.
-#[derive(Default)]
-struct Info {
-    is_noarch_python: Option<bool>,
-    from_paths_json: Option<Placeholders>,
-    /// For packages from before `paths.json`.
-    from_has_prefix: Option<Placeholders>,
-    links: Option<NoArchLinks>,
-}
-
-#[derive(Deserialize)]
-struct IndexJson {
-    #[serde(default)]
-    noarch: NoArchType,
-}
-
-/// Only the keys that are needed: the full type takes far longer on a large package.
-#[derive(Deserialize)]
-struct PathsJson {
-    paths: Vec<PathsEntry>,
-}
-
-#[derive(Deserialize)]
-struct PathsEntry {
-    #[serde(rename = "_path")]
-    path: String,
-    prefix_placeholder: Option<String>,
-    file_mode: Option<FileMode>,
-}
-
-impl Visitor for Info {
-    fn wants(&self, name: &str) -> bool {
-        let file = name.trim_start_matches("./").strip_prefix("info/");
-        matches!(file, Some("index.json" | "paths.json" | "has_prefix" | "link.json"))
-    }
-
-    fn visit(&mut self, name: &str, member: Member<'_>) -> Result<()> {
-        let Member::File(_, content) = member else { return Ok(()) };
-        self.take(paths::split(name).1, content).with_context(|| format!("cannot read {name}"))
-    }
-
-    fn is_done(&self) -> bool {
-        self.from_paths_json.is_some()
-            && self.is_noarch_python.is_some_and(|python| !python || self.links.is_some())
-    }
-}
-
-impl Info {
-    fn take(&mut self, file: &str, content: &mut dyn Read) -> Result<()> {
-        let bytes = files::read_bounded(content)?;
-        match file {
-            "index.json" => {
-                self.is_noarch_python = Some(serde_json::from_slice::<IndexJson>(&bytes)?.noarch.is_python())
-            }
-            "link.json" => self.links = Some(LinkJson::from_slice(&bytes)?.noarch),
-            "paths.json" => {
-                let entries = serde_json::from_slice::<PathsJson>(&bytes)?.paths.into_iter();
-                let entries = entries.filter_map(|e| {
-                    Some((e.path, (e.prefix_placeholder?, e.file_mode.unwrap_or(FileMode::Text))))
-                });
-                self.from_paths_json = Some(entries.collect());
-            }
-            _ => {
-                let entries = HasPrefix::from_slice(&bytes)?.files.into_iter();
-                let entries = entries.map(|e| {
-                    (
-                        e.relative_path.to_string_lossy().replace('\\', "/"),
-                        (e.prefix.into_owned(), e.file_mode),
-                    )
-                });
-                self.from_has_prefix = Some(entries.collect());
             }
         }
         Ok(())
@@ -219,7 +160,7 @@ struct Payload<'a> {
     /// Set for a `noarch: python` package.
     python: Option<&'a Interpreter>,
     prefix: String,
-    placeholders: Placeholders,
+    info: &'a Info,
     is_of_clang: bool,
 }
 
@@ -248,23 +189,29 @@ impl Visitor for Payload<'_> {
         if paths::below(&path, INSTALL_BASES).is_some() {
             info.modified = Some(UNIX_EPOCH + FAR_FUTURE);
         }
-        let content: &mut dyn Read = match self.is_of_clang && name.ends_with(".cfg") {
-            true => &mut Relocating::new(content, CLANG_INCLUDE_OPTION, "", false),
-            false => content,
-        };
+        if self.info.no_link.contains(&name) {
+            self.out.never_link(&path);
+        }
         // As in conda, binary files are left alone on Windows, where libraries are found by PATH.
         let applies = |(text, mode): &&(String, FileMode)| {
             !text.is_empty() && (*mode == FileMode::Text || !self.location.platform.is_windows())
         };
-        let Some((placeholder, mode)) = self.placeholders.get(&name).filter(applies) else {
-            return self.out.file(&path, info, content);
+        let placeholder = self.info.placeholders.get(&name).filter(applies);
+        let content: &mut dyn Read = match placeholder {
+            Some(_) => &mut self.out.keep_original(&name, info, content)?,
+            None => content,
         };
+        let content: &mut dyn Read = match self.is_of_clang && name.ends_with(".cfg") {
+            true => &mut Relocating::new(content, CLANG_INCLUDE_OPTION, "", false),
+            false => content,
+        };
+        let Some((placeholder, mode)) = placeholder else { return self.out.file(&path, info, content) };
         let is_binary = *mode == FileMode::Binary;
         if is_binary && self.prefix.len() > placeholder.len() {
             refuse!("{name} has room for a path of {} bytes, and {} is longer", placeholder.len(), self.prefix;
                 "pass a shorter --prefix");
         }
-        self.out.embed_prefix();
+        self.out.embed_prefix(&path);
         self.out.file(&path, info, &mut Relocating::new(content, placeholder, &self.prefix, is_binary))
     }
 }

@@ -14,7 +14,7 @@ use crate::fetch::{Artifact, Origin};
 use crate::model::layout::VENV;
 use crate::model::{Group, Interpreter, Location, Lock, Manifest, Wheel};
 use crate::sources::{Package, Recipe, entry_point};
-use crate::unpack::{self, Detached, FileInfo, Member, Visitor, Writer};
+use crate::unpack::{self, Detached, FileInfo, Member, Members, Visitor, Writer};
 
 impl Wheel {
     pub fn is_source_archive(&self) -> bool {
@@ -77,6 +77,21 @@ struct WheelRecipe {
 }
 
 impl WheelRecipe {
+    /// `pip` is pip's own wheel, for Windows.
+    fn install(
+        &self,
+        members: Members<'_>,
+        pip: Option<&HashedFile>,
+        location: &Location,
+        out: &mut Writer,
+    ) -> Result<()> {
+        let (record, entry_points, made) = Default::default();
+        let mut install = Install { wheel: self, location, out, record, entry_points, made };
+        members(&mut install)?;
+        install.add_commands(pip)?;
+        install.write_record()
+    }
+
     /// Where a member goes. `NAME.data/` holds what belongs outside `site-packages`.
     fn place(&self, name: &str) -> Option<String> {
         let data = name.split_once('/').filter(|(top, _)| top.ends_with(".data"));
@@ -123,17 +138,18 @@ impl Recipe for WheelRecipe {
             .as_ref()
             .map(|scratch| source_archive::build(&files[0], &self.python, location, scratch.path()));
         let wheel = built.transpose()?;
-        let mut install = Install {
-            wheel: self,
-            location,
-            out,
-            record: None,
-            entry_points: String::new(),
-            made: BTreeMap::new(),
-        };
-        unpack::read(wheel.as_ref().unwrap_or(&files[0]), &mut install)?;
-        install.add_commands(files.last().unwrap_or(&files[0]))?;
-        install.write_record()
+        let members = &|visitor: &mut dyn Visitor| unpack::read(wheel.as_ref().unwrap_or(&files[0]), visitor);
+        self.install(members, files.get(1), location, out)
+    }
+
+    fn relocate(
+        &self,
+        originals: Members<'_>,
+        others: &[HashedFile],
+        location: &Location,
+        out: &mut Writer,
+    ) -> Result<()> {
+        self.install(originals, others.first(), location, out)
     }
 }
 
@@ -163,6 +179,10 @@ impl Visitor for Install<'_> {
         };
         let name = paths::clean(name)?;
         let Some(path) = wheel.place(&name) else { return Ok(()) };
+        if !wheel.is_read(&name, &path) {
+            return self.out.file(&path, info, content);
+        }
+        let content = self.out.keep_original(&name, info, content)?;
         match metadata_file(&name) {
             Some("RECORD") => self.record = Some((paths::split(&path).0.to_owned(), read_bounded(content)?)),
             Some("entry_points.txt") => {
@@ -170,21 +190,20 @@ impl Visitor for Install<'_> {
                 self.entry_points = String::from_utf8_lossy(&bytes).into_owned();
                 self.out.bytes(&path, info, bytes)?;
             }
-            _ if paths::split(&path).0 == wheel.scripts => {
+            _ => {
                 let mut content = std::io::BufReader::new(content);
                 if !std::io::BufRead::fill_buf(&mut content)?.starts_with(b"#!python") {
                     return self.out.file(&path, FileInfo::PROGRAM, &mut content);
                 }
                 let script = read_bounded(content)?;
                 let body = script.splitn(2, |byte| *byte == b'\n').nth(1).unwrap_or_default();
-                self.out.embed_prefix();
+                self.out.embed_prefix(&path);
                 self.make(
                     &path,
                     FileInfo::PROGRAM,
                     &[entry_point::shebang(&wheel.python, self.location).as_bytes(), body].concat(),
                 )?;
             }
-            _ => self.out.file(&path, info, content)?,
         }
         Ok(())
     }
@@ -204,7 +223,7 @@ impl Install<'_> {
         self.out.bytes(path, info, content)
     }
 
-    fn add_commands(&mut self, pip: &HashedFile) -> Result<()> {
+    fn add_commands(&mut self, pip: Option<&HashedFile>) -> Result<()> {
         let wheel = self.wheel;
         for (mut entry, is_gui) in commands(&self.entry_points)? {
             // pip's wheel names this command after the Python that built the wheel.
@@ -216,11 +235,16 @@ impl Install<'_> {
                 if is_gui { wheel.python.replace("python.exe", "pythonw.exe") } else { wheel.python.clone() };
             let (shebang, body) = (entry_point::shebang(&python, self.location), entry_point::body(&entry)?);
             let program = if self.location.platform.is_windows() {
-                windows_program(pip, is_gui, &shebang, &body)?
+                windows_program(
+                    pip.context("the lock has no pip, whose launcher a command needs")?,
+                    is_gui,
+                    &shebang,
+                    &body,
+                )?
             } else {
                 (shebang + &body).into_bytes()
             };
-            self.out.embed_prefix();
+            self.out.embed_prefix(&path);
             self.make(&path, FileInfo::PROGRAM, &program)?;
         }
         Ok(())

@@ -55,7 +55,7 @@ pub fn build(
         .receipt()?
         .context("the prefix has no Python yet")?
         .environment;
-    environment.run_activation_scripts(location)?;
+    environment.run_activation_scripts(location, None)?;
     // pip goes by the name's ending, which a file in the cache lacks.
     let copy = format!("source.{}", if archive.name.ends_with(".zip") { "zip" } else { "tar.gz" });
     std::io::copy(&mut archive.open()?, &mut fs_err::File::create(folder.join(&copy))?)?;

@@ -4,8 +4,9 @@ use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
-use super::{FAR_FUTURE, FileInfo, Kind};
+use crate::base::files;
 use crate::base::parallel::{self, Task};
+use crate::unpack::{FAR_FUTURE, FileInfo, Kind};
 
 /// Small enough to stay in a core's cache from the decoder to the file.
 const CHUNK: usize = 256 << 10;
@@ -72,10 +73,7 @@ struct NewFile {
 
 impl NewFile {
     fn create(path: PathBuf, info: FileInfo) -> io::Result<Self> {
-        let mut options = fs_err::OpenOptions::new();
-        #[cfg(unix)]
-        fs_err::os::unix::fs::OpenOptionsExt::mode(&mut options, if info.executable { 0o777 } else { 0o666 });
-        Ok(Self { file: options.write(true).create_new(true).open(path)?, info, hasher: Box::default() })
+        Ok(Self { file: files::create_new(&path, info.executable)?, info, hasher: Box::default() })
     }
 
     fn append(mut self, bytes: &[u8]) -> io::Result<Self> {
