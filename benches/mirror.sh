@@ -39,6 +39,7 @@ pins() {
 mirror() {
     [ ! -e "sets/$1.mirrored" ] || return 0
     local cache=$TFENV_TEST_DIR/cache name file hash url
+    start_afresh
     mkdir -p sets mirror/conda-forge/{linux-64,noarch}
     cp "$benches/$1.toml" sets/
     # tfenv knows where the channel is, and says so with --verbose.
@@ -54,7 +55,7 @@ mirror() {
     while read -r name _ file hash; do
         mkdir -p "mirror/simple/$name"
         ln -f "$cache/artifacts-v1/$hash" "mirror/simple/$name/$file"
-        echo "<a href=\"$file#sha256=$hash\">$file</a>" >"mirror/simple/$name/index.html"
+        echo "<a href=\"$file#sha256=$hash\">$file</a>" >>"mirror/simple/$name/index.html"
     done < <(pins "sets/$1.lock" wheel)
     rm -rf "sets/$1" sets/cache
     touch "sets/$1.mirrored"

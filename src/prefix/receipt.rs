@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::env::Environment;
-use crate::base::{Advise, Document, Format, Sha256, files, is_caused_by, paths};
+use crate::base::{Advise, Document, Format, Sha256, files, is_caused_by, parallel, paths};
 use crate::model::{Group, Manifest, Platform, Shipped};
 use crate::unpack::Item;
 
@@ -108,18 +108,22 @@ impl Record {
     /// All of it is on the disk by the time that this returns.
     pub fn write(&self, receipt: &Receipt, inventory: &[&[Item]], manifest: &str, lock: &str) -> Result<()> {
         fs_err::create_dir_all(&self.0)?;
-        let write = |name: &str, content: &[u8]| {
+        let (receipt, inventory) = (serde_json::to_vec(receipt)?, serde_json::to_vec(inventory)?);
+        let mut contents = vec![
+            (RECEIPT, &receipt[..]),
+            (INVENTORY, &inventory),
+            (MANIFEST, manifest.as_bytes()),
+            (LOCK, lock.as_bytes()),
+        ];
+        let checksum =
+            |(name, content): &(&str, &[u8])| (name.to_string(), (content.len() as u64, Sha256::of(content)));
+        let checksums = serde_json::to_vec(&Checksums::from_iter(contents.iter().map(checksum)))?;
+        contents.push((CHECKSUMS, &checksums));
+        // Side by side, so that they wait for the disk together.
+        parallel::try_map(&contents, contents.len(), |(name, content)| {
             let mut file = fs_err::File::create(self.0.join(name))?;
-            file.write_all(content).and_then(|()| file.sync_all())?;
-            anyhow::Ok((name.to_owned(), (content.len() as u64, Sha256::of(content))))
-        };
-        let checksums = Checksums::from([
-            write(RECEIPT, &serde_json::to_vec(receipt)?)?,
-            write(INVENTORY, &serde_json::to_vec(inventory)?)?,
-            write(MANIFEST, manifest.as_bytes())?,
-            write(LOCK, lock.as_bytes())?,
-        ]);
-        write(CHECKSUMS, &serde_json::to_vec(&checksums)?)?;
+            file.write_all(content).and_then(|()| file.sync_all())
+        })?;
         files::sync_folder(&self.0);
         Ok(())
     }

@@ -124,6 +124,13 @@ impl Entry {
         self.listing.embeds_prefix
     }
 
+    /// The size of an archive that would take about as long to unpack as this takes to install.
+    pub fn effort(&self) -> u64 {
+        const BYTES_A_FILE: u64 = 4 << 10;
+        let rewritten: u64 = self.listing.originals.iter().map(|stored| stored.item.kind.size()).sum();
+        self.listing.files.len() as u64 * BYTES_A_FILE + rewritten / 4
+    }
+
     /// Fills the new folder `staging` as unpacking would. `relocate` writes the files that hold the prefix's path.
     pub fn install(
         &mut self,

@@ -58,8 +58,8 @@ struct Batch {
 }
 
 impl Batch {
-    fn begin_work(&self, package: &Package) -> Core<'_> {
-        let core = self.cores.take(package.download_size());
+    fn begin_work(&self, package: &Package, size: u64) -> Core<'_> {
+        let core = self.cores.take(size);
         self.progress.start(&package.name);
         core
     }
@@ -106,7 +106,7 @@ impl Stager<'_> {
         let found = self.place_in_store(package).and_then(|(store, key)| Some((store, store.find(&key)?)));
         let Some((store, mut entry)) = found else { return Ok(None) };
         let others = self.fetch(if entry.embeds_prefix() { &package.artifacts[1..] } else { &[] }, batch)?;
-        let _core = batch.begin_work(package);
+        let _core = batch.begin_work(package, entry.effort());
         ui::detail(format_args!("Taking {} from the store", package.name));
         // Not the folder for unpacking, which must be empty if it comes to that.
         let (location, folder) = (self.location, format!("{STAGING}/{index}s"));
@@ -125,7 +125,7 @@ impl Stager<'_> {
 
     fn unpack(&self, package: &Package, index: usize, batch: &Batch) -> Result<Contents> {
         let (files, place) = (self.fetch(&package.artifacts, batch)?, self.place_in_store(package));
-        let core = batch.begin_work(package);
+        let core = batch.begin_work(package, package.download_size());
         let name = package.artifacts.first().map_or(&package.name, |artifact| &artifact.name);
         ui::detail(format_args!("Unpacking {name}"));
         let write = |out: &mut Writer| {
