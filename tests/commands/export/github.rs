@@ -97,6 +97,17 @@ fn the_action_installs_provisions_and_exports() {
 }
 
 #[test]
+fn the_action_takes_the_lock_of_its_own_platform() {
+    let mut sandbox = job("");
+    sandbox.set("INPUT_BINARY", TFENV).tfenv(&["lock", "--platform", "windows-x86_64"]).ok();
+    for step in ["prepare", "provision"] {
+        run(sandbox.command(repository("ci/action")).arg(step)).ok();
+    }
+    let key = format!("tfenv-{}", sha256(sandbox.read("manifest.linux-x86_64.lock")));
+    assert_eq!(variables(&sandbox.read("GITHUB_OUTPUT"))["key"], key);
+}
+
+#[test]
 fn actions_are_pinned_and_every_windows_manifest_has_a_job() {
     let workflows =
         std::fs::read_dir(repository(".github/workflows")).unwrap().map(|entry| entry.unwrap().path());
