@@ -1,4 +1,4 @@
-//! The README's one command, and what must work after it.
+//! The shipped manifest for a Linux GPU build, and what must work once it is installed.
 
 use super::in_prefix;
 use crate::support::{Sandbox, TFENV, real_prefix, text};
