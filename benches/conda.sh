@@ -2,21 +2,17 @@
 # The cases against pixi, each on one set of conda packages.
 
 pixi_install='pixi install --frozen --quiet --manifest-path scratch/pixi'
-pixi_prefix=scratch/pixi/.pixi/envs/default
-mamba_install='micromamba create --yes --quiet --no-pyc --file scratch/explicit.txt --prefix ./scratch/mamba'
 
 # tfenv alone runs the activation scripts, one of which makes links under auto-load.
 same_packages() {
-    same_files scratch/ours/conda "$1" conda-meta CACHEDIR.TAG .gitignore .messages.txt auto-load
+    same_files scratch/ours/conda scratch/pixi/.pixi/envs/default conda-meta CACHEDIR.TAG .gitignore .messages.txt auto-load
 }
 
 case_cold() {
     prepare "$1" "$fast"
     race "$1: empty cache" 1 tfenv 'rm -rf scratch/ours scratch/tfenv-cache' "$(provision "sets/$1.toml")" \
-        pixi 'rm -rf scratch/pixi/.pixi scratch/pixi-cache' "$pixi_install" \
-        micromamba 'rm -rf scratch/mamba scratch/mamba-cache' "$mamba_install"
-    same_packages "$pixi_prefix"
-    same_packages scratch/mamba
+        pixi 'rm -rf scratch/pixi/.pixi scratch/pixi-cache' "$pixi_install"
+    same_packages
 }
 
 case_throttled() {
@@ -24,7 +20,7 @@ case_throttled() {
     race "$1: empty cache, 10 MB/s a connection" 1 \
         tfenv 'rm -rf scratch/ours scratch/tfenv-cache' "$(provision "sets/$1.toml")" \
         pixi 'rm -rf scratch/pixi/.pixi scratch/pixi-cache' "$pixi_install"
-    same_packages "$pixi_prefix"
+    same_packages
 }
 
 # installed SET [OPTION]: leaves the set installed by tfenv and by pixi, unless the last case did.
@@ -45,7 +41,7 @@ second_prefix() {
     # Moving or deleting a hard link counts as a change of its file, so each round starts with a first prefix that stays.
     local first_ours="$ours scratch/first; ${install/scratch\/ours/scratch/first}"
     race "$name" 1 tfenv "$first_ours" "$install" pixi "$theirs" "$pixi_install"
-    same_packages "$pixi_prefix"
+    same_packages
     race "$name, with a first command" 1 tfenv "$first_ours" "$run" pixi "$theirs" 'pixi run --frozen --manifest-path scratch/pixi -- true'
     [ -z "${3:-}" ] || race "$name, just after one was deleted" 1 tfenv "$ours" "$install" pixi "$theirs" "$pixi_install"
 }
@@ -67,11 +63,9 @@ case_reflink() {
 
 case_unshared() {
     installed "$1"
-    $mamba_install >&2
     race "$1: second prefix, no links or clones" 1 tfenv 'rm -rf scratch/ours' "$(provision "sets/$1.toml")" \
-        'micromamba, copying' 'rm -rf scratch/mamba' "$mamba_install --always-copy"
-    same_packages scratch/mamba
-    rm -rf scratch/mamba scratch/mamba-cache
+        'pixi, hard links' 'rm -rf scratch/pixi/.pixi' "$pixi_install"
+    same_packages
 }
 
 case_installed() {

@@ -68,7 +68,7 @@ start_afresh() {
     mkdir -p scratch/pixi
     touch scratch/config.toml
     export TFENV_CONFIG=$work/scratch/config.toml TFENV_CACHE_DIR=$work/scratch/tfenv-cache PIXI_HOME=$work/scratch/pixi-home \
-        PIXI_CACHE_DIR=$work/scratch/pixi-cache MAMBA_ROOT_PREFIX=$work/scratch/mamba-cache UV_CACHE_DIR=$work/scratch/uv-cache \
+        PIXI_CACHE_DIR=$work/scratch/pixi-cache UV_CACHE_DIR=$work/scratch/uv-cache \
         XDG_STATE_HOME=$work/scratch/state
 }
 
@@ -99,19 +99,17 @@ pixi_manifest() {
     printf '[system-requirements]\ncuda = "12"\n[dependencies]\n'
 }
 
-# prepare SET SERVER: gives tfenv, pixi and micromamba each a lock of the same files on SERVER.
+# prepare SET SERVER: gives tfenv and pixi each a lock of the same files on SERVER.
 prepare() {
-    local name version file hash build
+    local name version file build
     mirror "$1"
     start_afresh
     printf '[mirrors]\nconda-forge = ["%s/conda-forge"]\npypi = ["%s/simple"]\n' "$2" "$2" >scratch/config.toml
     pixi_manifest "$2" >scratch/pixi/pixi.toml
-    echo @EXPLICIT >scratch/explicit.txt
-    while read -r name version file hash; do
+    while read -r name version file _; do
         build=${file##*-}
         build=${build%.conda}
         echo "\"$name\" = { version = \"==$version\", build = \"${build%.tar.bz2}\" }" >>scratch/pixi/pixi.toml
-        echo "$2/conda-forge/$file#$hash" >>scratch/explicit.txt
     done < <(pins "sets/$1.lock" conda)
     pixi lock --quiet --manifest-path scratch/pixi 2>/dev/null
 }

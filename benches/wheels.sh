@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154,SC2016
-# The case against uv and pip, on one set of wheels.
+# The case against uv, on one set of wheels.
 
 # Each tool starts from an empty venv on the same Python, and an empty cache.
 case_wheels() {
@@ -13,8 +13,7 @@ case_wheels() {
     race "$1 wheels: empty cache" 1 \
         tfenv 'rm -rf scratch/ours scratch/tfenv-cache; $(provision scratch/bare.toml) --cache-dir scratch/python-cache' "$(provision "sets/wheels-$1.toml")" \
         'uv, copying' "rm -rf scratch/uv scratch/uv-cache; uv venv --quiet --python $python scratch/uv" "uv pip install --python scratch/uv --link-mode copy $from" \
-        'uv, hard links' "rm -rf scratch/uv scratch/uv-cache; uv venv --quiet --python $python scratch/uv" "uv pip install --python scratch/uv $from" \
-        pip "rm -rf scratch/pip; $python -m venv --without-pip scratch/pip" "$python -m pip --isolated --python scratch/pip install --no-cache-dir --no-compile $from"
+        'uv, hard links' "rm -rf scratch/uv scratch/uv-cache; uv venv --quiet --python $python scratch/uv" "uv pip install --python scratch/uv $from"
     # Like pip, tfenv makes no folder that holds nothing.
     find "scratch/uv/$packages" -type d -empty -delete
     same_files "scratch/ours/venv/$packages" "scratch/uv/$packages" RECORD INSTALLER REQUESTED '_virtualenv.*' pip 'pip-*' setuptools 'setuptools-*' \

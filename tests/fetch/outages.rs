@@ -52,7 +52,8 @@ fn crowd(sandbox: &Sandbox, bearable: usize) -> [usize; 2] {
 #[test]
 fn an_overloaded_host_gets_fewer_connections() {
     let [most, refused] = crowd(Sandbox::new().unset("TFENV_RETRY_SECONDS"), 1);
-    assert!(most > 1 && refused < 16, "{most} at once, {refused} refused");
+    // Of 16 connections, halved four times, 26 are refused at the worst; then one now and again.
+    assert!(most > 1 && refused < 32, "{most} at once, {refused} refused");
 }
 
 #[test]

@@ -27,8 +27,8 @@ fn sharded() -> Registry {
     for (path, content) in server.files().into_iter().filter(|(path, _)| !path.contains("repodata")) {
         sandbox.write(path.trim_start_matches('/'), content);
     }
-    let script =
-        "import asyncio, rattler.index; asyncio.run(rattler.index.index_fs('channel', write_shards=True))";
+    // Its threads may crash a Python that shuts down in the usual way.
+    let script = "import asyncio, os, rattler.index as it; asyncio.run(it.index_fs('channel', write_shards=True)); os._exit(0)";
     run(sandbox.command(from_ci("TFENV_TEST_DIR").join("tools/venv/bin/python")).args(["-c", script])).ok();
     for path in snapshot(&sandbox.path("channel")).into_keys().filter(|path| path.contains("shards")) {
         server.put(&format!("channel/{path}"), std::fs::read(sandbox.path("channel").join(&path)).unwrap());

@@ -1,6 +1,7 @@
 //! Fetching and unpacking packages into staging, the one overlapping the other.
 
 use std::cmp::Reverse;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 
@@ -55,6 +56,8 @@ struct Batch {
     meter: Meter,
     cores: Cores,
     progress: ui::Tally,
+    /// Once one package has failed, the others need not be unpacked before that is reported.
+    has_failed: AtomicBool,
 }
 
 impl Batch {
@@ -73,12 +76,15 @@ impl Stager<'_> {
             meter: self.fetcher.meter(outdated.iter().flat_map(|index| &packages[*index].artifacts)),
             cores: Cores::default(),
             progress: ui::Tally::new("Unpacking", outdated.len()),
+            has_failed: AtomicBool::new(false),
         };
         parallel::try_map(&outdated, FILES_AT_ONCE + parallel::cores(), |&index| {
             let package = &packages[index];
             let contents = match self.take_from_store(package, index, batch)? {
                 Some(contents) => contents,
-                None => self.unpack(package, index, batch)?,
+                None => self
+                    .unpack(package, index, batch)
+                    .inspect_err(|_| batch.has_failed.store(true, Ordering::Relaxed))?,
             };
             batch.progress.finish(&package.name);
             Ok((index, contents))
@@ -126,6 +132,9 @@ impl Stager<'_> {
     fn unpack(&self, package: &Package, index: usize, batch: &Batch) -> Result<Contents> {
         let (files, place) = (self.fetch(&package.artifacts, batch)?, self.place_in_store(package));
         let core = batch.begin_work(package, package.download_size());
+        if batch.has_failed.load(Ordering::Relaxed) {
+            return Ok(Contents::default());
+        }
         let name = package.artifacts.first().map_or(&package.name, |artifact| &artifact.name);
         ui::detail(format_args!("Unpacking {name}"));
         let write = |out: &mut Writer| {
