@@ -59,7 +59,7 @@ case_msi() {
     "$tfenv" lock --quiet scratch/msi.toml >/dev/null
     race 'MSIs of 10,400 files' 1 tfenv 'rm -rf scratch/ours' "$(provision scratch/msi.toml)" \
         msiextract 'rm -rf scratch/theirs' 'sh -c "for n in 1 2 3 4; do msiextract -C scratch/theirs/\$n sets/sdk\$n.msi; done"'
-    same_files scratch/ours scratch/theirs 'env.*' .tfenv-state
+    same_files scratch/ours scratch/theirs 'env.*' .gitignore .tfenv-state
 }
 
 # Ten times the files, and ten times the packages.
