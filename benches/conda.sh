@@ -8,19 +8,20 @@ same_packages() {
     same_files scratch/ours/conda scratch/pixi/.pixi/envs/default conda-meta CACHEDIR.TAG .gitignore .messages.txt auto-load
 }
 
-case_cold() {
-    prepare "$1" "$fast"
-    race "$1: empty cache" 1 tfenv 'rm -rf scratch/ours scratch/tfenv-cache' "$(provision "sets/$1.toml")" \
+# empty_cache SET SERVER [CONDITIONS]
+empty_cache() {
+    prepare "$1" "$2"
+    race "$1: empty cache${3:+, $3}" 1 tfenv 'rm -rf scratch/ours scratch/tfenv-cache' "$(provision "sets/$1.toml")" \
         pixi 'rm -rf scratch/pixi/.pixi scratch/pixi-cache' "$pixi_install"
     same_packages
 }
 
+case_cold() {
+    empty_cache "$1" "$fast"
+}
+
 case_throttled() {
-    prepare "$1" "$slow"
-    race "$1: empty cache, 10 MB/s a connection" 1 \
-        tfenv 'rm -rf scratch/ours scratch/tfenv-cache' "$(provision "sets/$1.toml")" \
-        pixi 'rm -rf scratch/pixi/.pixi scratch/pixi-cache' "$pixi_install"
-    same_packages
+    empty_cache "$1" "$slow" '10 MB/s a connection'
 }
 
 # installed SET [OPTION]: leaves the set installed by tfenv and by pixi, unless the last case did.
@@ -53,9 +54,7 @@ case_hardlink() {
 case_reflink() {
     mirror "$1"
     mount_xfs
-    prepare "$1" "$fast"
-    race "$1: empty cache, XFS" 1 tfenv 'rm -rf scratch/ours scratch/tfenv-cache' "$(provision "sets/$1.toml")" \
-        pixi 'rm -rf scratch/pixi/.pixi scratch/pixi-cache' "$pixi_install"
+    empty_cache "$1" "$fast" XFS
     echo "$1 " >scratch/installed
     second_prefix "$1" 'clones on XFS'
     unmount_xfs

@@ -29,7 +29,7 @@ struct Listing {
     originals: Vec<Stored>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Stored {
     /// Its name in the entry's folder.
     number: usize,

@@ -86,8 +86,8 @@ impl KnownFile<'_> {
         let mut file = open_alone(&self.path)?;
         let before = Stamp::of(&file.metadata()?)?;
         self.check(before, || {
-            let hash = hash(&file)?;
-            (&file).rewind().map(|()| hash)
+            let has_hash = self.kind.has_hash_of(&file)?;
+            (&file).rewind().map(|()| has_hash)
         })?;
         let result = read(&mut file)?;
         ensure!(Stamp::of(&file.metadata()?)? == before, "{} changed while it was read", self.path.display());
@@ -120,7 +120,7 @@ impl KnownFile<'_> {
         fs_err::hard_link(&self.path, to)?;
         let after = Stamp::of(&fs_err::symlink_metadata(to)?)?;
         ensure!(after.is_like(&before), "{} changed while it was linked", self.path.display());
-        self.check(before, || hash(&File::open(to)?))?;
+        self.check(before, || self.kind.has_hash_of(File::open(to)?))?;
         *self.stamp = after;
         Ok(after)
     }
@@ -132,17 +132,13 @@ impl KnownFile<'_> {
     }
 
     /// Only a file that the system has touched since its stamp is read.
-    fn check(&self, found: Stamp, hash: impl FnOnce() -> io::Result<blake3::Hash>) -> Result<()> {
+    fn check(&self, found: Stamp, has_hash: impl FnOnce() -> io::Result<bool>) -> Result<()> {
         let is_untouched = found.1.is_some() && found == *self.stamp;
-        if is_untouched || found.0 == self.stamp.0 && self.kind.has_hash(hash()?) {
+        if is_untouched || found.0 == self.stamp.0 && has_hash()? {
             return Ok(());
         }
         Err(Edited(self.name.to_owned()).into())
     }
-}
-
-fn hash(file: &File) -> io::Result<blake3::Hash> {
-    Ok(blake3::Hasher::new().update_reader(file)?.finalize())
 }
 
 /// On Windows, nobody can write to the file while it is open.

@@ -1,5 +1,6 @@
 //! The record of one installed file, link or folder.
 
+use std::io::Read;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -36,8 +37,10 @@ impl Kind {
         if let Self::File { size, .. } = self { *size } else { 0 }
     }
 
-    pub fn has_hash(&self, hash: blake3::Hash) -> bool {
-        matches!(self, Self::File { blake3, .. } if hash.to_hex().as_str() == blake3)
+    /// Whether this is a file with the hash of `content`.
+    pub fn has_hash_of(&self, content: impl Read) -> std::io::Result<bool> {
+        let hash = blake3::Hasher::new().update_reader(content)?.finalize();
+        Ok(matches!(self, Self::File { blake3, .. } if hash.to_hex().as_str() == blake3))
     }
 
     /// Whether `path` holds this content. Its mode and times do not count.
@@ -47,8 +50,7 @@ impl Kind {
             Self::Link(target) => path.read_link().is_ok_and(|found| found == Path::new(target)),
             Self::File { size, .. } => {
                 path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == *size)
-                    && self
-                        .has_hash(blake3::Hasher::new().update_reader(fs_err::File::open(path)?)?.finalize())
+                    && self.has_hash_of(fs_err::File::open(path)?)?
             }
         })
     }

@@ -51,6 +51,9 @@ pub struct Stager<'a> {
     pub store: Option<&'a Store<'a>>,
 }
 
+/// The store, and what it knows a package by.
+type Place<'a> = (&'a Store<'a>, Key);
+
 /// What the packages of one [`Stager::stage`] share.
 struct Batch {
     meter: Meter,
@@ -80,10 +83,11 @@ impl Stager<'_> {
         };
         parallel::try_map(&outdated, FILES_AT_ONCE + parallel::cores(), |&index| {
             let package = &packages[index];
-            let contents = match self.take_from_store(package, index, batch)? {
+            let place = self.place_in_store(package);
+            let contents = match self.take_from_store(package, index, place.as_ref(), batch)? {
                 Some(contents) => contents,
                 None => self
-                    .unpack(package, index, batch)
+                    .unpack(package, index, place, batch)
                     .inspect_err(|_| batch.has_failed.store(true, Ordering::Relaxed))?,
             };
             batch.progress.finish(&package.name);
@@ -95,8 +99,8 @@ impl Stager<'_> {
         parallel::try_map(artifacts, FILES_AT_ONCE, |artifact| self.fetcher.artifact(artifact, &batch.meter))
     }
 
-    /// The store, and what it knows `package` by, if that belongs there.
-    fn place_in_store(&self, package: &Package) -> Option<(&Store<'_>, Key)> {
+    /// `None` if `package` does not belong in the store.
+    fn place_in_store(&self, package: &Package) -> Option<Place<'_>> {
         // A file of the user's is checked each time, and what is built from source may differ each time.
         let is_fixed = !package.recipe.runs_programs()
             && !package.artifacts.iter().any(|artifact| matches!(artifact.origin, Origin::File(_)));
@@ -108,8 +112,14 @@ impl Stager<'_> {
     }
 
     /// `None` if the package must be unpacked.
-    fn take_from_store(&self, package: &Package, index: usize, batch: &Batch) -> Result<Option<Contents>> {
-        let found = self.place_in_store(package).and_then(|(store, key)| Some((store, store.find(&key)?)));
+    fn take_from_store(
+        &self,
+        package: &Package,
+        index: usize,
+        place: Option<&Place<'_>>,
+        batch: &Batch,
+    ) -> Result<Option<Contents>> {
+        let found = place.and_then(|(store, key)| Some((store, store.find(key)?)));
         let Some((store, mut entry)) = found else { return Ok(None) };
         let others = self.fetch(if entry.embeds_prefix() { &package.artifacts[1..] } else { &[] }, batch)?;
         let _core = batch.begin_work(package, entry.effort());
@@ -129,8 +139,14 @@ impl Stager<'_> {
         Ok(None)
     }
 
-    fn unpack(&self, package: &Package, index: usize, batch: &Batch) -> Result<Contents> {
-        let (files, place) = (self.fetch(&package.artifacts, batch)?, self.place_in_store(package));
+    fn unpack(
+        &self,
+        package: &Package,
+        index: usize,
+        place: Option<Place<'_>>,
+        batch: &Batch,
+    ) -> Result<Contents> {
+        let files = self.fetch(&package.artifacts, batch)?;
         let core = batch.begin_work(package, package.download_size());
         if batch.has_failed.load(Ordering::Relaxed) {
             return Ok(Contents::default());
